@@ -1,0 +1,1 @@
+"""A hook, an operator, a sensor and a trigger for an API of hourly airport weather."""

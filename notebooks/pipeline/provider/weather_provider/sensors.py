@@ -1,0 +1,48 @@
+"""Wait for a day's weather."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from airflow.sdk import BaseSensorOperator, Context, conf
+
+from weather_provider.hooks import WeatherHook
+from weather_provider.triggers import WeatherTrigger
+
+
+class WeatherSensor(BaseSensorOperator):
+    """Wait until the API has published `day`. When `deferrable`, the triggerer does the waiting."""
+
+    template_fields: Sequence[str] = ("day",)
+
+    def __init__(
+        self,
+        *,
+        day: str,
+        weather_conn_id: str = WeatherHook.default_conn_name,
+        deferrable: bool = conf.getboolean("operators", "default_deferrable", fallback=False),
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.day = day
+        self.weather_conn_id = weather_conn_id
+        self.deferrable = deferrable
+
+    def poke(self, context: Context) -> bool:
+        self.log.info("Looking for the weather of %s", self.day)
+        with WeatherHook(self.weather_conn_id) as hook:
+            return hook.is_published(self.day)
+
+    def execute(self, context: Context) -> None:
+        if not self.deferrable:
+            super().execute(context)
+        elif not self.poke(context):
+            self.defer(
+                trigger=WeatherTrigger(self.day, self.weather_conn_id, self.poke_interval),
+                method_name="execute_complete",
+                timeout=timedelta(seconds=self.timeout),
+            )
+
+    def execute_complete(self, context: Context, event: dict[str, str]) -> None:
+        """Where the task resumes, on a worker, once the trigger has fired."""
+        self.log.info("The weather of %s is published", event["day"])

@@ -1,0 +1,75 @@
+"""The DAG's shape and its tasks' decisions. Postgres is a mock here, so the SQL itself is not run."""
+
+import json
+import runpy
+from unittest.mock import patch
+
+import daily_flights
+import pytest
+from airflow.sdk import Connection
+from airflow.sdk.exceptions import AirflowFailException
+
+DAY = "2013-02-08"
+
+
+@pytest.fixture
+def warehouse():
+    with patch("daily_flights.PostgresHook", autospec=True) as hook_class:
+        yield hook_class.return_value
+
+
+def load(bucket, warehouse, copied, of_the_day):
+    """Load a file, while the database reports these counts. Return what COPY was sent."""
+    bucket.put_object(Key="day.csv", Body="flight_date\n".encode("utf-8-sig"))
+    cursor = warehouse.get_conn().cursor().__enter__()
+    cursor.rowcount = copied
+    cursor.execute().fetchone.return_value = (of_the_day,)
+    assert daily_flights.load.function("day.csv", "flights", "flight_date", DAY) == copied
+    return cursor.copy().__enter__().write.call_args.args[0]
+
+
+def test_parsing_the_file_looks_up_no_connection():
+    with patch.object(Connection, "get") as lookup:
+        runpy.run_path(daily_flights.__file__)
+    lookup.assert_not_called()
+
+
+def test_each_task_waits_for_what_it_needs():
+    assert {task.task_id: task.upstream_task_ids for task in daily_flights.daily_flights().tasks} == {
+        "create_tables": set(),
+        "wait_for_flights": set(),
+        "wait_for_weather": set(),
+        "fetch_weather": {"wait_for_weather"},
+        "load_flights": {"create_tables", "wait_for_flights"},
+        "load_weather": {"create_tables", "fetch_weather"},
+        "check_quality": {"load_flights", "load_weather"},
+        "publish_summary": {"check_quality"},
+    }
+
+
+def test_a_sound_file_is_committed_without_its_byte_order_mark(bucket, warehouse):
+    assert load(bucket, warehouse, copied=930, of_the_day=930) == "flight_date\n"
+    warehouse.get_conn().commit.assert_called_once()
+
+
+@pytest.mark.parametrize(("copied", "of_the_day"), [(0, 0), (930, 929)])
+def test_an_empty_file_or_another_days_row_is_not_committed(bucket, warehouse, copied, of_the_day):
+    with pytest.raises(AirflowFailException, match=f"holds {copied} rows, {of_the_day} of them"):
+        load(bucket, warehouse, copied, of_the_day)
+    warehouse.get_conn().commit.assert_not_called()
+
+
+def test_quality_names_the_rules_that_are_false_or_null(warehouse):
+    warehouse.get_first.side_effect = [(False,), (None,), (True,), (True,)]
+    with pytest.raises(
+        AirflowFailException, match=r": flights at each airport, a delay for each departure\.$"
+    ):
+        daily_flights.check_quality.function(DAY)
+
+
+def test_a_new_summary_replaces_the_old(bucket, warehouse):
+    for flights in (1, 930):
+        warehouse.get_first.return_value = ({"flights": flights},)
+        key = daily_flights.publish_summary.function(DAY)
+    assert key == "summaries/2013-02-08.json"
+    assert json.load(bucket.Object(key).get()["Body"]) == {"day": DAY, "flights": 930}
