@@ -1,0 +1,15 @@
+"""The days that the course's data covers."""
+
+from datetime import date
+
+from helpers.errors import LabError
+
+DAYS = tuple(date(2013, 2, number).isoformat() for number in range(1, 15))
+
+
+def course_day(day: str | date) -> str:
+    """`day` as YYYY-MM-DD. One that has no data is refused."""
+    text = f"{day:%Y-%m-%d}" if isinstance(day, date) else day
+    if text not in DAYS:
+        raise LabError(f"The course has no data for {text!r}. Its days run from {DAYS[0]} to {DAYS[-1]}.")
+    return text
