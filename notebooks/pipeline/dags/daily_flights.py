@@ -73,7 +73,7 @@ SUMMARY = """
 @task
 def load(key: str, table: str, day_column: str, day: str) -> int:
     """Replace one day of a table with a CSV object's rows, in one transaction. Return how many."""
-    text = S3Hook("lake").read_key(key, BUCKET).removeprefix("\N{BYTE ORDER MARK}")
+    text = S3Hook("lake").read_key(key, BUCKET).removeprefix("\N{BYTE ORDER MARK}").rstrip("\r\n")
     delete, copy_in, count = (
         sql.SQL(statement).format(table=sql.Identifier(table), day=sql.Identifier(day_column))
         for statement in (

@@ -20,7 +20,7 @@ def warehouse():
 
 def load(bucket, warehouse, copied, of_the_day):
     """Load a file, while the database reports these counts. Return what COPY was sent."""
-    bucket.put_object(Key="day.csv", Body="flight_date\n".encode("utf-8-sig"))
+    bucket.put_object(Key="day.csv", Body="flight_date\r\n\r\n".encode("utf-8-sig"))
     cursor = warehouse.get_conn().cursor().__enter__()
     cursor.rowcount = copied
     cursor.execute().fetchone.return_value = (of_the_day,)
@@ -47,8 +47,8 @@ def test_each_task_waits_for_what_it_needs():
     }
 
 
-def test_a_sound_file_is_committed_without_its_byte_order_mark(bucket, warehouse):
-    assert load(bucket, warehouse, copied=930, of_the_day=930) == "flight_date\n"
+def test_a_sound_file_is_committed_without_its_byte_order_mark_and_last_blank_lines(bucket, warehouse):
+    assert load(bucket, warehouse, copied=930, of_the_day=930) == "flight_date"
     warehouse.get_conn().commit.assert_called_once()
 
 
