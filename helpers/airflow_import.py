@@ -7,6 +7,8 @@ import base64
 import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -51,11 +53,18 @@ def import_airflow() -> None:
             del os.environ[name]
     os.environ.update(settings(home()))
     _imported_here = True
+    with quick_imports():
+        import_module("airflow")
+
+
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """Halve the time that importing parts of Airflow takes."""
     # jsonschema loads this optional checker of IRIs, whose grammar takes half of Airflow's import time.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     gc.disable()  # An import makes many objects and frees almost none.
     try:
-        import_module("airflow")
+        yield
     finally:
         gc.freeze()
         gc.enable()

@@ -1,1 +1,1 @@
-"""Every private Airflow or asyncio name that the helpers use, each with its reason and a test."""
+"""Every private name of Airflow, asyncio or another library that the helpers use, each with its reason and a test."""
