@@ -3,7 +3,7 @@
 Colours are JupyterLab's theme variables, so each display follows the light and the dark theme.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from markupsafe import Markup, escape
@@ -75,3 +75,34 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Markup:
     head = tag("thead", row("th", header)) if header else ""
     body = tag("tbody", *(row("td", cells) for cells in rows))
     return tag("table", head, body, style="margin:0.3em 0;table-layout:auto")
+
+
+def graph(
+    layers: Sequence[Sequence[str]], edges: Iterable[tuple[str, str]], boxes: Mapping[str, tuple[str, Tone]]
+) -> Markup:
+    """Boxes in columns from left to right, each with a caption and a tone, joined by lines."""
+    height, row_step, gap = 40, 52, 40
+    rows = max(map(len, layers))
+    places, left = {}, 2
+    for layer in layers:
+        width = 20 + 8 * max(len(text) for name in layer for text in (name, boxes[name][0]))
+        for row, name in enumerate(layer):
+            places[name] = (left, 6 + (2 * row + rows - len(layer)) * row_step // 2, width)
+        left += width + gap
+    shapes = []
+    for before, after in edges:
+        (x1, y1, width), (x2, y2, _) = places[before], places[after]
+        x1, y1, y2 = x1 + width, y1 + height // 2, y2 + height // 2
+        line = f"M{x1} {y1}H{x2 - gap}C{x2 - 20} {y1} {x2 - 25} {y2} {x2 - 6} {y2}H{x2}m-6 -4l6 4l-6 4"
+        shapes.append(tag("path", d=line, style=f"fill:none;stroke:{COLOURS['quiet']}"))
+    for name, (x, y, width) in places.items():
+        caption, colour = boxes[name][0], COLOURS[boxes[name][1]]
+        outline = f"fill:var(--jp-layout-color0, white);stroke:{colour};stroke-width:2"
+        shapes += [
+            tag("rect", x=x, y=y, width=width, height=height, rx=6, style=outline),
+            tag("text", name, x=x + width // 2, y=y + 17, style="fill:currentColor"),
+            tag("text", caption, x=x + width // 2, y=y + 33, style=f"fill:{colour}"),
+        ]
+    width, height = left - gap + 2, rows * row_step
+    style = "display:block;max-width:100%;height:auto;font:13px monospace;text-anchor:middle"
+    return tag("svg", *shapes, width=width, height=height, viewBox=f"0 0 {width} {height}", style=style)

@@ -1,0 +1,72 @@
+"""Keeps what each task logs, prints and raises while `dag.test()` runs it."""
+
+import io
+import logging
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from typing import Any
+
+from helpers import logs
+from helpers.errors import describe, learners_line
+from helpers.redaction import redact
+from helpers.runner.stopping import Stopper
+
+TaskKey = tuple[str, int]  # The task's id and its map index, which is -1 when it is not mapped.
+
+# The result shows the return value and the error by itself.
+SAID_ELSEWHERE = ("Done. Returned value was", "Task failed with exception", "[DAG TEST]")
+
+
+class TaskLog(io.TextIOBase):
+    """One task's log lines and printed text, in the order written."""
+
+    def __init__(self) -> None:
+        self._text = io.StringIO()
+        self.trigger_error: BaseException | None = None
+
+    def write(self, text: str) -> int:
+        return self._text.write(text)
+
+    def receive(self, line: logs.Line) -> None:
+        if line.message.startswith("[DAG TEST] Error"):  # dag.test() only logs what a trigger raises.
+            self.trigger_error = sys.exception()
+        wanted = line.level >= logging.WARNING or not line.from_machinery
+        if wanted and not line.message.startswith(SAID_ELSEWHERE):
+            self.write(f"{line}\n")
+
+    def lines(self) -> list[str]:
+        """Masked last, so that a secret is hidden even if it was printed before Airflow met it."""
+        return redact(self._text.getvalue()).splitlines()
+
+
+class Recorder:
+    def __init__(self, stopper: Stopper) -> None:
+        self.stopper = stopper
+        self.logs: dict[TaskKey, TaskLog] = defaultdict(TaskLog)
+        self.errors: dict[TaskKey, BaseException] = {}
+        self.latest = ""
+
+    def run_task(self, run: Callable[..., Any], *, ti: Any, task: Any, **options: Any) -> Any:
+        """Stands in for the step in `dag.test()` that makes one attempt at a task."""
+        key, result = task_key(ti, task), None
+        log = self.logs[key]
+        if not self.stopper.stopping:
+            self.latest = ti.task_id
+            with logs.sent_to(log.receive), redirect_stdout(log), redirect_stderr(log):
+                result = run(ti=ti, task=task, **options)
+        if self.stopper.stopping:
+            with suppress(Exception):
+                result.ti.task.on_kill()  # type: ignore[union-attr]  # Ends a BashOperator's command.
+            raise KeyboardInterrupt
+        if error := result.error if result else log.trigger_error:
+            self.errors[key] = error
+            log.write(f"ERROR - {describe(error)}\n")
+            if line := learners_line(error):
+                log.write(f"  at: {line}\n")
+        return result
+
+
+def task_key(ti: Any, task: Any) -> TaskKey:
+    return ti.task_id, ti.region_index if task.get_needs_expansion() else -1
