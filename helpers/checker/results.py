@@ -1,0 +1,90 @@
+"""What the four verbs return, as text and as HTML."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from markupsafe import Markup
+
+from helpers import display
+
+Status = Literal["not attempted", "wrong", "correct"]
+HEADINGS: dict[Status, tuple[str, display.Tone]] = {
+    "not attempted": ("Not attempted.", "quiet"),
+    "wrong": ("Not yet.", "warn"),
+    "correct": ("Correct.", "good"),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict(display.Shown):
+    name: str
+    status: Status
+    message: str
+
+    def __bool__(self) -> bool:
+        return self.status == "correct"
+
+    def text(self) -> str:
+        return f"{HEADINGS[self.status][0]} {self.message}"
+
+    def html(self) -> Markup:
+        heading, tone = HEADINGS[self.status]
+        message = display.tag("span", display.prose(self.message), style="white-space:pre-wrap")
+        return display.panel(tone, display.coloured(heading, tone), " ", message)
+
+
+@dataclass(frozen=True, repr=False)
+class Hints(display.Shown):
+    name: str
+    shown: Sequence[str]
+    total: int
+
+    def _lines(self) -> list[str]:
+        more = "Run this again for another hint." if len(self.shown) < self.total else None
+        lines = [f"Hint {number} of {self.total}. {hint}" for number, hint in enumerate(self.shown, 1)]
+        return [*lines, more or f'`solution("{self.name}")` shows an answer.']
+
+    def text(self) -> str:
+        return "\n".join(self._lines())
+
+    def html(self) -> Markup:
+        return display.panel("info", *(display.tag("div", display.prose(line)) for line in self._lines()))
+
+
+@dataclass(frozen=True, repr=False)
+class Solution(display.Shown):
+    code: str
+
+    def text(self) -> str:
+        return self.code
+
+    def html(self) -> Markup:
+        return display.panel("info", display.coloured("One solution", "info"), display.code_block(self.code))
+
+
+@dataclass(frozen=True, repr=False)
+class Progress(display.Shown):
+    exercises: dict[str, list[str]]
+    done: set[str]
+
+    def _total(self) -> str:
+        names = [name for names in self.exercises.values() for name in names]
+        return f"{len(self.done.intersection(names))} of {len(names)} exercises done"
+
+    def _rows(self) -> list[tuple[str, str, str]]:
+        """Each lesson, a mark for each exercise, and the next one to do where the lesson is begun."""
+        rows = []
+        for lesson, names in self.exercises.items():
+            left = [name for name in names if name not in self.done]
+            marks = "".join("○" if name in left else "●" for name in names)
+            rows.append((lesson, marks, f"next: {left[0]}" if 0 < len(left) < len(names) else ""))
+        return rows
+
+    def text(self) -> str:
+        rows = [f"{lesson:32}{marks:8}{coming}".rstrip() for lesson, marks, coming in self._rows()]
+        return "\n".join([self._total(), *rows])
+
+    def html(self) -> Markup:
+        total, _, rows = self.text().partition("\n")
+        return display.panel("info", display.tag("strong", total), display.code_block(rows))
