@@ -1,0 +1,5 @@
+"""`python -m helpers` is the `hooklab` command."""
+
+from helpers.cli import main
+
+main(prog_name="hooklab")

@@ -1,0 +1,50 @@
+"""Runs JupyterLab on a working folder: on loopback, with its token, and fetching nothing."""
+
+import json
+import os
+from importlib import import_module
+from pathlib import Path
+from threading import Thread
+
+from helpers.checker.store import FOLDER_VARIABLE, STATE
+from helpers.course_files import lessons
+from helpers.isolation import isolate
+from helpers.lab.home import migrated_database
+
+PAGE = {"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}}
+
+
+def serve(folder: Path, arguments: list[str]) -> None:
+    isolate()  # Kernels inherit this, so they are safe even if the lesson's first cell is skipped.
+    # Settings of its own, so that a personal configuration cannot open the server or pick another Python.
+    settings = folder / STATE / "jupyter"
+    (settings / "labconfig").mkdir(parents=True, exist_ok=True)
+    (settings / "labconfig" / "page_config.json").write_text(json.dumps(PAGE))
+    os.environ.update(
+        {FOLDER_VARIABLE: str(folder)}, JUPYTER_CONFIG_DIR=str(settings), JUPYTER_PREFER_ENV_PATH="1"
+    )
+    if not os.environ.get("JUPYTER_TOKEN", "unset"):
+        del os.environ["JUPYTER_TOKEN"]  # An empty one turns the login off.
+    Thread(target=_prepare_first_lesson, daemon=True).start()
+
+    from jupyterlab.labapp import LabApp
+
+    LabApp.launch_instance(
+        [
+            "--ServerApp.ip=127.0.0.1",
+            f"--ServerApp.root_dir={folder}",
+            "--ServerApp.allow_root=True",
+            "--ServerApp.log_level=WARN",
+            f"--LabApp.default_url=/lab/tree/{lessons()[0].name}",
+            "--LabApp.news_url=None",
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+            "--LabApp.extension_manager=readonly",
+            *arguments,
+        ]
+    )
+
+
+def _prepare_first_lesson() -> None:
+    """Build the caches while the browser opens, rather than while the learner waits on a cell."""
+    migrated_database()
+    import_module("matplotlib.font_manager")

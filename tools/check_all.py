@@ -1,0 +1,80 @@
+"""`./hooklab test`: every check that CI runs. It goes on after a failure, and sums up at the end."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from helpers.course_files import ROOT, lessons
+from helpers.errors import LabError
+from helpers.services.postgres import find_binaries
+
+STORED_WITH = (3, 13)  # The Python of environment.yml.
+IN_CI = bool(os.environ.get("CI"))
+PYTEST = ["pytest", "-q", "-rs", "-n", "auto", "--maxprocesses", "4"]
+PIPELINE = "notebooks/pipeline"
+
+Step = tuple[str, list[str], dict[str, str]]
+
+
+def needs_postgres(lesson: Path) -> bool:
+    return ".postgres(" in lesson.read_text(encoding="utf-8")
+
+
+def lesson_steps(title: str, chosen: list[Path], mode: str, variables: dict[str, str]) -> Iterator[Step]:
+    yield f"nbval{title}", [*PYTEST, mode, *map(str, chosen)], variables
+    answers = [f"tests/test_answers.py::test_checks_judge_rightly[{path.stem}]" for path in chosen]
+    yield f"exercises{title}", [*PYTEST, "--dist", "worksteal", *answers], variables
+
+
+def steps(shortfalls: list[str]) -> Iterator[Step]:
+    """The steps that this machine can run. What it cannot is added to `shortfalls`."""
+    chosen, selection, mode = lessons(), [], "--nbval"
+    try:
+        find_binaries()
+    except LabError as error:
+        skipped = [path for path in chosen if needs_postgres(path)]
+        chosen, selection = [path for path in chosen if path not in skipped], ["-m", "not postgres"]
+        shortfalls.append(
+            f"Skipped {', '.join(path.stem for path in skipped)} and the PostgreSQL tests. {error}"
+        )
+    if sys.version_info[:2] != STORED_WITH:
+        mode = "--nbval-lax"
+        shortfalls.append(
+            f"Every cell ran, but outputs were not compared: they are stored for Python {STORED_WITH[0]}.{STORED_WITH[1]}."
+        )
+    yield "ruff check", ["ruff", "check", "."], {}
+    yield "ruff format", ["ruff", "format", "--check", "."], {}
+    yield "mypy", ["mypy"], {}
+    yield "mypy on the pipeline", ["mypy", f"{PIPELINE}/dags", f"{PIPELINE}/provider"], {}
+    yield "pytest", [*PYTEST, "tests", "--ignore", "tests/test_answers.py", *selection], {}
+    yield "pytest on the pipeline", ["pytest", "-q", f"{PIPELINE}/tests"], {}
+    yield from lesson_steps("", chosen, mode, {})
+    if other := os.environ.get("HOOKLAB_OTHER_POSTGRES_BIN"):
+        with_postgres = list(filter(needs_postgres, chosen))
+        yield from lesson_steps(
+            " on the other PostgreSQL", with_postgres, mode, {"HOOKLAB_POSTGRES_BIN": other}
+        )
+
+
+def main() -> None:
+    shortfalls: list[str] = []
+    summary, failed = [], False
+    for title, command, variables in steps(shortfalls):
+        print(f"\n== {title}", flush=True)
+        start = time.monotonic()
+        status = subprocess.run(
+            [sys.executable, "-m", *command], cwd=ROOT, env=os.environ | variables
+        ).returncode
+        failed |= status != 0
+        summary.append(f"{'FAILED' if status else 'ok':7}{title} ({time.monotonic() - start:.0f} s)")
+    print("", *summary, *shortfalls, sep="\n")
+    if IN_CI and shortfalls:
+        sys.exit("CI must run and compare everything.")
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()
