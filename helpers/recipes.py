@@ -1,0 +1,271 @@
+"""Move DataFrames in and out of PostgreSQL and SQLite through an Airflow hook.
+
+This file stands alone: copy it beside your DAGs. It needs pandas 3, pyarrow and, for PostgreSQL, psycopg 3.
+"""
+
+import json
+import re
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from pyarrow import types
+
+Batch = list[pa.Array]  # Some of a frame's rows, column by column.
+FLOAT_TYPES = "real|double|float"
+
+
+def load_frame(
+    hook: Any, table: str | tuple[str, ...], frame: pd.DataFrame, *, batch_rows: int = 10_000
+) -> int:
+    """Append a frame to an existing table by column name, all or nothing, and return the number of rows."""
+    postgres = is_postgres(hook)
+    name = tuple(table.split(".")) if isinstance(table, str) else table
+    with closing(hook.get_conn()) as conn:
+        declared = postgres_columns(conn, name) if postgres else sqlite_columns(conn, name)
+        check_labels(frame, declared, quoted(name, "."))
+        if len(frame):
+            write = copy_batches if postgres else insert_batches
+            write(conn, quoted(name, "."), list(frame.columns), batches(frame, declared, batch_rows))
+            conn.commit()  # An error skips this line, and closing the connection then undoes every row.
+    return len(frame)
+
+
+def read_chunks(
+    hook: Any, sql: str, parameters: Sequence | Mapping | None = None, *, chunk_rows: int = 10_000
+) -> Generator[pd.DataFrame, None, None]:
+    """Yield a query's result as frames of at most `chunk_rows` rows, holding only one at a time."""
+    postgres = is_postgres(hook)
+    check_size(chunk_rows)
+    with closing(hook.get_conn()) as conn:
+        # A cursor with a name leaves the result on the PostgreSQL server. SQLite's cursors always stream.
+        cursor = postgres_cursor(conn, name="chunks") if postgres else conn.cursor()
+        with closing(cursor):
+            cursor.execute(sql, parameters or (None if postgres else ()))
+            yield chunk(cursor.fetchmany(chunk_rows), cursor.description)  # Even when it is empty.
+            while rows := cursor.fetchmany(chunk_rows):
+                yield chunk(rows, cursor.description)
+
+
+# The two databases
+
+
+def is_postgres(hook: Any) -> bool:
+    """Whether the hook is PostgreSQL's rather than SQLite's. Any other is refused."""
+    if getattr(hook, "conn_type", None) not in ("postgres", "sqlite"):
+        raise TypeError(f"Expected a PostgresHook or a SqliteHook, not {type(hook).__name__}.")
+    return hook.conn_type == "postgres"
+
+
+def quoted(names: Iterable[str], separator: str) -> str:
+    """Names that SQL reads as names, whatever they hold."""
+    return separator.join('"' + name.replace('"', '""') + '"' for name in names)
+
+
+def postgres_cursor(conn: Any, name: str = "") -> Any:
+    """A cursor that gives tuples inside a transaction, whatever the connection's extras ask for."""
+    from psycopg.rows import tuple_row
+
+    conn.autocommit = False
+    return conn.cursor(name, row_factory=tuple_row)
+
+
+def postgres_columns(conn: Any, name: tuple[str, ...]) -> dict[str, str]:
+    """The declared type of each column; for a domain, the type beneath it."""
+    sql = """SELECT attname, format_type(coalesce(nullif(typbasetype, 0), atttypid), NULL)
+             FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+             WHERE attrelid = to_regclass(%s) AND attnum > 0 ORDER BY attnum"""
+    return dict(postgres_cursor(conn).execute(sql, [quoted(name, ".")]))
+
+
+def sqlite_columns(conn: Any, name: tuple[str, ...]) -> dict[str, str]:
+    """The declared type of each column. NUMERIC is a float here, so it is told apart from PostgreSQL's."""
+    sql = "SELECT name, replace(lower(type), 'numeric', 'decimal') FROM pragma_table_info(?, ?)"
+    return dict(conn.execute(sql, [name[-1], ".".join(name[:-1]) or None]))
+
+
+def copy_batches(conn: Any, table: str, columns: list[str], batches: Iterable[Batch]) -> None:
+    """Send PostgreSQL one COPY. Arrow quotes every text and leaves NULL bare, so '' is not NULL."""
+    sql = f"COPY {table} ({quoted(columns, ', ')}) FROM STDIN (FORMAT csv, ENCODING 'UTF8')"
+    with conn.cursor().copy(sql) as copy:
+        for batch in batches:
+            csv = pa.BufferOutputStream()
+            rows = pa.table([hexadecimal(array) for array in batch], names=columns)
+            pa.csv.write_csv(rows, csv, pa.csv.WriteOptions(include_header=False))
+            copy.write(memoryview(csv.getvalue()))
+
+
+def insert_batches(conn: Any, table: str, columns: list[str], batches: Iterable[Batch]) -> None:
+    """Send SQLite one prepared INSERT, with each row's values bound to it."""
+    sql = f"INSERT INTO {table} ({quoted(columns, ', ')}) VALUES ({', '.join('?' * len(columns))})"
+    for batch in batches:
+        conn.executemany(sql, zip(*(array.to_pylist() for array in batch), strict=True))
+
+
+def hexadecimal(array: pa.Array) -> pa.Array:
+    """Bytes as COPY spells them. Other values pass through."""
+    if array.type != pa.large_binary():
+        return array
+    return pa.array([None if value is None else "\\x" + value.hex() for value in array.to_pylist()])
+
+
+# From a frame to values that a database takes unchanged
+
+
+def check_size(rows: int) -> None:
+    """Refuse a batch or chunk that could hold nothing."""
+    if rows < 1:
+        raise ValueError(f"A batch or chunk needs at least one row, not {rows}.")
+
+
+def check_labels(frame: pd.DataFrame, declared: dict[str, str], table: str) -> None:
+    """Refuse a frame whose columns do not each name one column of the table."""
+    labels = list(frame.columns)
+    if not declared:
+        raise ValueError(f"There is no table {table}.")
+    if unknown := [label for label in labels if label not in declared]:
+        raise ValueError(f"{table} has no columns {unknown}. It has {list(declared)}.")
+    if frame.columns.has_duplicates or (len(frame) and not labels):
+        raise ValueError(f"The frame needs at least one column, and each only once. It has {labels}.")
+    if hidden := [label for label in frame.index.names if label in declared and label not in labels]:
+        raise ValueError(f"{hidden} is in the frame's index, which is not loaded. Call reset_index() first.")
+
+
+def batches(frame: pd.DataFrame, declared: dict[str, str], batch_rows: int) -> Iterator[Batch]:
+    """The frame a batch at a time, so that only one batch is ever held twice."""
+    check_size(batch_rows)
+    for start in range(0, len(frame), batch_rows):
+        batch = []
+        for label, column in frame.iloc[start : start + batch_rows].items():
+            try:
+                batch.append(storable(to_arrow(column, declared[label]), declared[label]))
+            except (ValueError, TypeError, OverflowError, pa.ArrowException) as error:
+                raise ValueError(f"Cannot load {label!r} ({declared[label]}) exactly: {error}") from None
+        yield batch
+
+
+def to_arrow(column: pd.Series, declared: str) -> pa.Array:
+    """A column as an Arrow array, in which every kind of missing value is null."""
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.StringDtype):
+        return pa.array(column, from_pandas=True)
+    objects = zip(column.astype(object).tolist(), column.isna().tolist(), strict=True)
+    values = [None if missing else plain(value, declared) for value, missing in objects]
+    try:  # Arrow guesses one type for all the objects. The guess stands if they all come back from it.
+        array = pa.array(values)
+        if array.to_pylist() == values:
+            return array
+    except (pa.ArrowException, OverflowError):
+        pass
+    kinds = ", ".join(sorted({type(value).__name__ for value in values if value is not None}))
+    raise TypeError(f"no one type holds all its values ({kinds}). Convert them first, as with astype('str').")
+
+
+def plain(value: object, declared: str) -> object:
+    """Text for the objects that both databases take as text."""
+    if isinstance(value, dict | list):
+        return json.dumps(value, allow_nan=False, ensure_ascii=False)
+    if isinstance(value, Decimal) and re.search(f"{FLOAT_TYPES}|decimal", declared):
+        if Decimal(str(float(value))) != value:
+            raise ValueError("the column holds floats, which would round a Decimal. Use a text column.")
+        return float(value)
+    return str(value) if isinstance(value, Decimal | UUID) else value
+
+
+def storable(array: pa.Array, declared: str) -> pa.Array:
+    """An array as numbers, booleans, text or bytes. Arrow's casts raise rather than drop a digit."""
+    kind = array.type
+    if array.null_count == len(array):
+        return pa.nulls(len(array))
+    if types.is_boolean(kind) or kind in (pa.string(), pa.large_string()):
+        return array
+    if types.is_integer(kind):
+        return array.cast(pa.float64()) if re.search(FLOAT_TYPES, declared) else array
+    if types.is_floating(kind):
+        return floats(array.cast(pa.float64()), declared)
+    if types.is_timestamp(kind) or types.is_date(kind):
+        return moments(array, declared)
+    if types.is_time(kind):
+        return iso_text(array.cast(pa.time64("us")))
+    if types.is_duration(kind) and declared == "interval":
+        return suffixed(array.cast(pa.duration("us")).cast(pa.string()), " microseconds")
+    if kind in (pa.binary(), pa.large_binary()) and declared in ("bytea", "blob", "any", ""):
+        return array.cast(pa.large_binary())
+    raise TypeError(f"it holds values of type {kind}. Convert them first.")
+
+
+def floats(array: pa.Array, declared: str) -> pa.Array:
+    """Floats for a column of any type. pandas makes floats of integers with gaps, so 5.0 may stand for 5."""
+    array = pc.if_else(pc.is_nan(array), None, array)
+    if re.fullmatch("(small|big)?int(eger)?", declared):
+        return array.cast(pa.int64())
+    if re.search("char|text", declared):
+        whole = array.cast(pa.int64(), safe=False)
+        is_whole = pc.and_(pc.equal(pc.floor(array), array), pc.less(pc.abs(array), 2.0**63))
+        return pc.if_else(is_whole, whole.cast(pa.string()), array.cast(pa.string()))
+    return array
+
+
+def moments(array: pa.Array, declared: str) -> pa.Array:
+    """Dates and timestamps as ISO text; those with a time zone in UTC."""
+    zoned = getattr(array.type, "tz", None) is not None
+    if zoned and declared in ("date", "timestamp without time zone"):
+        raise TypeError("the column would drop the time zone. Use dt.tz_localize(None) to do so on purpose.")
+    if not zoned and declared == "timestamp with time zone":
+        raise TypeError("the values have no time zone. Give them one with dt.tz_localize.")
+    if declared.startswith("time with"):
+        raise TypeError("the column would drop the date. Use dt.time to do so on purpose.")
+    exact = array.cast(pa.timestamp("us"))
+    if declared == "date" or types.is_date(array.type):
+        days = exact.cast(pa.date32())
+        if not days.cast(exact.type).equals(exact):
+            raise ValueError("the column would drop the time of day. Use dt.date to do so on purpose.")
+        return iso_text(days)
+    return suffixed(iso_text(exact), "+00:00") if zoned else iso_text(exact)
+
+
+def iso_text(array: pa.Array) -> pa.Array:
+    """Dates and times as Python prints them: without a fraction when it is zero."""
+    return pc.replace_substring(array.cast(pa.string()), ".000000", "")
+
+
+def suffixed(texts: pa.Array, suffix: str) -> pa.Array:
+    """Each text with the suffix after it."""
+    return pc.binary_join_element_wise(texts, suffix, "")
+
+
+# From rows to a frame
+
+POSTGRES_TYPES = {  # By the number that PostgreSQL gives each type. Any other type stays Python objects.
+    16: pa.bool_(),
+    **dict.fromkeys([20, 21, 23], pa.int64()),  # bigint, smallint, integer
+    **dict.fromkeys([700, 701], pa.float64()),  # real, double precision
+    **dict.fromkeys([25, 1042, 1043], pa.large_string()),  # text, char, varchar
+    1114: pa.timestamp("us"),
+    1184: pa.timestamp("us", "UTC"),
+}
+SQLITE_TYPES = {int: pa.int64(), float: pa.float64(), str: pa.large_string()}
+NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+
+
+def chunk(rows: list[tuple], description: Sequence[Sequence]) -> pd.DataFrame:
+    """Rows as a frame. Columns go by position, because two may share a name."""
+    columns = [series([row[n] for row in rows], column[1]) for n, column in enumerate(description)]
+    return pd.DataFrame(dict(enumerate(columns))).set_axis([column[0] for column in description], axis=1)
+
+
+def series(values: list, type_code: int | None) -> pd.Series:
+    """One column. PostgreSQL states its type; SQLite has a type only for each value."""
+    if type_code is None:
+        classes = set(map(type, values)) - {type(None)}
+        kind = SQLITE_TYPES.get(classes.pop()) if len(classes) == 1 else None
+    else:
+        kind = POSTGRES_TYPES.get(type_code)
+    if kind is None:
+        return pd.Series(values, dtype=object)
+    return pa.array(values, kind).to_pandas(types_mapper=NULLABLE.get)

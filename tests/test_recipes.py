@@ -1,0 +1,489 @@
+"""`load_frame` and `read_chunks` against a real PostgreSQL and a real SQLite file."""
+
+import ast
+import datetime as dt
+import json
+import math
+import os
+import sqlite3
+from decimal import Decimal
+from pathlib import Path
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+import psycopg
+import pyarrow as pa
+import pytest
+from airflow.sdk import BaseHook
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from helpers import recipes, start_lab
+from helpers.recipes import load_frame, read_chunks
+
+NOON = dt.datetime(2013, 2, 8, 12)
+NOON_UTC = NOON.replace(tzinfo=dt.UTC)
+DAY = NOON.date()
+BIG = 2**53 + 1
+AWKWARD_TEXTS = [
+    "",
+    "\\.",
+    "a\n\\.\nb",
+    "\\N",
+    "NULL",
+    "nan",
+    '"',
+    '""',
+    "'",
+    "a\tb",
+    "\r",
+    "\r\n",
+    " a, ",
+    "é🛫",
+]
+
+
+@pytest.fixture(scope="module")
+def shared_lab():
+    yield start_lab()
+    start_lab()
+
+
+@pytest.fixture(scope="module")
+def postgres(shared_lab):
+    shared_lab.postgres("postgres")
+    return BaseHook.get_hook("postgres")
+
+
+@pytest.fixture(scope="module")
+def sqlite(shared_lab):
+    shared_lab.sqlite("sqlite")
+    return BaseHook.get_hook("sqlite")
+
+
+@pytest.fixture(scope="module", params=[pytest.param("postgres", marks=pytest.mark.postgres), "sqlite"])
+def hook(request):
+    return request.getfixturevalue(request.param)
+
+
+def postgres_with(monkeypatch, **extra):
+    fields = json.loads(os.environ["AIRFLOW_CONN_POSTGRES"])
+    monkeypatch.setenv("AIRFLOW_CONN_OTHER", json.dumps({**fields, "extra": extra}))
+    return BaseHook.get_hook("other")
+
+
+def create(hook, columns):
+    if hook.conn_type == "sqlite":
+        columns = columns.replace("bytea", "blob")
+    hook.run(["DROP TABLE IF EXISTS t", f"CREATE TABLE t ({columns})"])
+
+
+def stored(hook):
+    order = "rowid" if hook.conn_type == "sqlite" else "xmin::text::bigint, ctid"
+    return hook.get_records(f"SELECT * FROM t ORDER BY {order}")
+
+
+def round_trip(hook, declared, column):
+    create(hook, f"v {declared}")
+    assert load_frame(hook, "t", pd.DataFrame({"v": column})) == len(column)
+    return [value for (value,) in stored(hook)]
+
+
+def as_held(hook, value):
+    """SQLite keeps dates and times as the text that Python prints for them."""
+    is_text = hook.conn_type == "sqlite" and isinstance(value, dt.date | dt.time | UUID)
+    return str(value) if is_text else value
+
+
+def objects(*values):
+    return pd.Series(values, dtype=object)
+
+
+def arrow(kind, *values):
+    return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values, kind)))
+
+
+def times(*texts, zone=None):
+    return pd.Series(pd.to_datetime(texts, format="ISO8601")).dt.tz_localize(zone)
+
+
+EXACT = {
+    "every gap": ("text", objects(None, np.nan, pd.NA, pd.NaT, Decimal("NaN"), ""), [None] * 5 + [""]),
+    "only gaps": ("date", pd.Series([np.nan, np.nan]), [None, None]),
+    "only empty text": ("text", pd.Series([""]), [""]),
+    "awkward text": ("text", pd.Series(AWKWARD_TEXTS), AWKWARD_TEXTS),
+    "awkward text as objects": ("text", objects(*AWKWARD_TEXTS), AWKWARD_TEXTS),
+    "text held by Python": ("text", pd.Series(["a", None], dtype="string[python]"), ["a", None]),
+    "text in two pieces": ("text", pd.concat([pd.Series(["a"]), pd.Series(["", None])]), ["a", "", None]),
+    "big integers": ("bigint", pd.Series([BIG, -(2**63), 2**63 - 1]), [BIG, -(2**63), 2**63 - 1]),
+    "nullable integers": ("bigint", pd.Series([BIG, None], dtype="Int64"), [BIG, None]),
+    "integers as objects": ("bigint", objects(BIG, np.nan, np.int32(1)), [BIG, None, 1]),
+    "unsigned integers": ("integer", pd.Series([255], dtype="uint8"), [255]),
+    "integers with gaps": ("smallint", pd.Series([1, None, -0.0]), [1, None, 0]),
+    "big whole floats": ("bigint", pd.Series([1e15, 2.0**62, None]), [10**15, 2**62, None]),
+    "big whole floats as text": ("text", pd.Series([1e15, 12.0, None]), ["1000000000000000", "12", None]),
+    "fractions as text": ("varchar(30)", pd.Series([0.1 + 0.2, 1e30]), ["0.30000000000000004", "1e+30"]),
+    "infinities": ("float8", pd.Series([math.inf, -math.inf, math.nan]), [math.inf, -math.inf, None]),
+    "float32": ("float8", pd.Series([0.1], dtype="float32"), [float(np.float32(0.1))]),
+    "nullable floats": ("float8", pd.Series([0.1, None], dtype="Float64"), [0.1, None]),
+    "Arrow's NaN": ("float8", arrow(pa.float64(), 0.5, math.nan, None), [0.5, None, None]),
+    "integers and floats": ("float8", objects(1, 2.5, None), [1, 2.5, None]),
+    "booleans": ("boolean", pd.Series([True, False]), [True, False]),
+    "nullable booleans": ("boolean", pd.Series([False, None], dtype="boolean"), [False, None]),
+    "booleans as objects": ("boolean", objects(True, np.nan, np.False_), [True, None, False]),
+    "categories": ("text", pd.Series(["", None, "a"], dtype="category"), ["", None, "a"]),
+    "integer categories": ("bigint", pd.Series(pd.Categorical.from_codes([0, -1], [BIG])), [BIG, None]),
+    "Arrow integers": ("bigint", arrow(pa.int64(), BIG, None), [BIG, None]),
+    "Arrow text": ("text", arrow(pa.string(), "", None), ["", None]),
+    "Arrow categories": ("text", arrow(pa.dictionary(pa.int8(), pa.string()), "a", None), ["a", None]),
+    "Arrow dates": ("date", arrow(pa.date32(), DAY, None), [DAY, None]),
+    "Arrow decimals": ("numeric", arrow(pa.decimal128(5, 2), Decimal("1.25"), None), [1.25, None]),
+    "Arrow bytes": ("bytea", arrow(pa.binary(), b"\xff", None), [b"\xff", None]),
+    "bytes": ("bytea", objects(b"\x00\xff\\x41", b"", None), [b"\x00\xff\\x41", b"", None]),
+    "dates": ("date", objects(DAY, None, dt.date.min, dt.date.max), [DAY, None, dt.date.min, dt.date.max]),
+    "midnights as dates": ("date", times("2013-02-08", None), [DAY, None]),
+    "times of day": ("time", objects(dt.time(5), dt.time(5, 0, 0, 10)), [dt.time(5), dt.time(5, 0, 0, 10)]),
+    "timestamps": ("timestamp", times("2013-02-08 12:00", None), [NOON, None]),
+    "whole nanoseconds": ("timestamp", times("2013-02-08 12:00").dt.as_unit("ns"), [NOON]),
+    "a time zone": (
+        "timestamptz",
+        times("2013-02-08 07:00", None, zone="America/New_York"),
+        [NOON_UTC, None],
+    ),
+    "an offset with seconds": (
+        "timestamptz",
+        times("1880-01-01 07:03:58", zone="America/New_York"),
+        [dt.datetime(1880, 1, 1, 12, tzinfo=dt.UTC)],
+    ),
+    "two time zones": (
+        "timestamptz",
+        objects(NOON_UTC, pd.Timestamp("2013-02-08 17:30+05:30")),
+        [NOON_UTC] * 2,
+    ),
+    "UUIDs": ("uuid", objects(UUID(int=2**127 + 10), None), [UUID(int=2**127 + 10), None]),
+    "decimals as text": ("text", objects(Decimal("0.12345678901234567890")), ["0.12345678901234567890"]),
+    "JSON": ("text", objects({"a": [1, None]}, ["é"], None), ['{"a": [1, null]}', '["é"]', None]),
+}
+
+
+@pytest.mark.parametrize(("declared", "column", "expected"), EXACT.values(), ids=EXACT)
+def test_values_arrive_unchanged(hook, declared, column, expected):
+    assert round_trip(hook, declared, column) == [as_held(hook, value) for value in expected]
+
+
+@pytest.mark.parametrize(
+    ("declared", "values"),
+    [
+        (
+            "numeric",
+            [Decimal("0.1234567890123456789012345678901234567890"), Decimal("1E+40"), Decimal("-inf")],
+        ),
+        ("numeric", [2**64 - 1]),
+        ("interval", [dt.timedelta(days=-3, microseconds=1), dt.timedelta(days=99_999), None]),
+        ("jsonb", [{"a": 'x"\n'}, {"b": BIG}, [1, 2]]),
+    ],
+)
+@pytest.mark.postgres
+def test_types_that_only_postgres_has(postgres, declared, values):
+    assert round_trip(postgres, declared, pd.Series(values)) == values
+
+
+REFUSED = {
+    "a fraction": ("integer", pd.Series([1.5]), "truncated"),
+    "infinity as an integer": ("bigint", pd.Series([math.inf]), "inf"),
+    "a big integer as a float": ("float8", pd.Series([BIG]), "not in range"),
+    "a long decimal as a float": ("float8", objects(Decimal("0.12345678901234567890")), "round a Decimal"),
+    "a float past bigint": ("bigint", pd.Series([2.0**63]), "truncated"),
+    "numbers and text": ("text", objects(1, "a"), r"\(int, str\)"),
+    "text and bytes": ("bytea", objects("a", b"a"), r"\(bytes, str\)"),
+    "a big integer among floats": ("numeric", objects(BIG, 0.5), r"\(float, int\)"),
+    "an integer past 64 bits": ("numeric", objects(2**64), r"\(int\)"),
+    "dates and timestamps": ("timestamp", objects(DAY, NOON), r"\(date, datetime\)"),
+    "with and without a zone": ("timestamptz", objects(NOON_UTC, NOON), r"\(datetime\)"),
+    "a time of day with a zone": ("time", objects(NOON_UTC.timetz()), r"\(time\)"),
+    "nanoseconds": ("timestamp", times("2013-02-08 12:00:00.000000001"), "lose data"),
+    "nanoseconds as objects": ("timestamp", objects(pd.Timestamp(1)), "Timestamp"),
+    "noon as a date": ("date", times("2013-02-08 12:00"), "drop the time of day"),
+    "a zone as a date": ("date", times("2013-02-08", zone="UTC"), "drop the time zone"),
+    "a duration as a number": ("bigint", pd.Series([dt.timedelta(1)]), "duration"),
+    "bytes as text": ("text", objects(b"a"), "binary"),
+    "periods": ("text", pd.Series(pd.period_range("2013", periods=1, freq="M")), "Period"),
+    "complex numbers": ("text", pd.Series([1j]), "Unsupported"),
+    "tuples": ("text", objects((1, 2)), "tuple"),
+    "half a character": ("text", objects("\ud800"), "surrogate"),
+    "NaN inside JSON": ("text", objects([math.nan]), "JSON"),
+}
+
+
+@pytest.mark.parametrize(("declared", "column", "reason"), REFUSED.values(), ids=REFUSED)
+def test_a_value_that_would_change_is_refused_by_column_name(hook, declared, column, reason):
+    with pytest.raises(ValueError, match=f"Cannot load 'v' .*{reason}"):
+        round_trip(hook, declared, column)
+    assert stored(hook) == []
+
+
+@pytest.mark.parametrize(
+    ("declared", "value", "reason"),
+    [
+        ("timestamp", NOON_UTC, "drop the time zone"),
+        ("timestamptz", NOON, "no time zone"),
+        ("timestamptz", DAY, "no time zone"),
+        ("time", NOON, "drop the date"),
+    ],
+)
+@pytest.mark.postgres
+def test_postgres_is_not_left_to_guess_or_drop_part_of_a_timestamp(postgres, declared, value, reason):
+    with pytest.raises(ValueError, match=reason):
+        round_trip(postgres, declared, pd.Series([value]))
+
+
+def test_a_decimal_that_sqlite_would_round_is_refused(sqlite):
+    assert round_trip(sqlite, "NUMERIC(30, 20)", objects(Decimal("19.99"))) == [19.99]
+    with pytest.raises(ValueError, match="round a Decimal"):
+        round_trip(sqlite, "NUMERIC(30, 20)", objects(Decimal("0.12345678901234567890")))
+
+
+@pytest.mark.postgres
+def test_a_domain_counts_as_the_type_beneath_it(postgres):
+    postgres.run("CREATE DOMAIN counter AS bigint")
+    assert round_trip(postgres, "counter", pd.Series([1e15])) == [10**15]
+
+
+@pytest.mark.postgres
+def test_a_column_still_rounds_to_its_declared_precision(postgres):
+    assert round_trip(postgres, "numeric(5, 1)", pd.Series([1.26])) == [Decimal("1.3")]
+
+
+def column_of(values, dtype):
+    return st.tuples(st.just(dtype), st.lists(st.none() | values, min_size=8, max_size=8))
+
+
+TEXTS = st.sampled_from(AWKWARD_TEXTS) | st.text(st.characters(codec="utf-8", min_codepoint=1))
+TEXTS |= st.text('\\.\n\r\t",N ')
+INTEGERS = st.integers(-(2**63), 2**63 - 1)
+ZONED = st.datetimes(dt.datetime(2, 1, 1), dt.datetime(9998, 1, 1), timezones=st.just(dt.UTC))
+KINDS = {
+    "text": st.one_of(column_of(TEXTS, dtype) for dtype in ("str", "string", "category", object)),
+    "bigint": st.one_of(column_of(INTEGERS, dtype) for dtype in ("Int64", "int64[pyarrow]", object))
+    | column_of(st.integers(-(2**62), 2**62).map(float), "float64"),
+    "float8": st.one_of(column_of(st.floats(allow_nan=False), dtype) for dtype in ("float64", "Float64")),
+    "boolean": st.one_of(column_of(st.booleans(), dtype) for dtype in ("boolean", object)),
+    "bytea": column_of(st.binary(), object),
+    "date": column_of(st.dates(), object),
+    "timestamp": column_of(st.datetimes(), "datetime64[us]"),
+    "timestamptz": column_of(ZONED, "datetime64[us, UTC]") | column_of(ZONED, object),
+}
+TABLES = st.lists(
+    st.one_of(st.tuples(st.just(name), kind) for name, kind in KINDS.items()), min_size=1, max_size=4
+)
+QUICK = settings(max_examples=80)
+
+
+@QUICK
+@given(table=TABLES, rows=st.integers(0, 8), size=st.integers(1, 9))
+def test_any_frame_comes_back_as_it_went_in(hook, table, rows, size):
+    create(hook, ", ".join(["n integer", *(f"c{i} {declared}" for i, (declared, _) in enumerate(table))]))
+    columns = {f"c{i}": pd.Series(values[:rows], dtype=dtype) for i, (_, (dtype, values)) in enumerate(table)}
+    expected = [(n, *(as_held(hook, values[n]) for _, (_, values) in table)) for n in range(rows)]
+
+    assert load_frame(hook, "t", pd.DataFrame({**columns, "n": range(rows)}), batch_rows=size) == rows
+
+    assert hook.get_records("SELECT * FROM t ORDER BY n") == expected
+    chunks = list(read_chunks(hook, "SELECT * FROM t ORDER BY n", chunk_rows=size))
+    read = [row for chunk in chunks for row in chunk.itertuples(index=False)]
+    assert [tuple(None if pd.isna(value) else value for value in row) for row in read] == expected
+    if hook.conn_type == "postgres":
+        assert len({tuple(chunk.dtypes) for chunk in chunks}) == 1
+
+
+@QUICK
+@given(values=st.lists(st.none() | TEXTS, max_size=6))
+def test_any_single_column_of_text_survives(hook, values):
+    assert round_trip(hook, "text", pd.Series(values, dtype="str")) == values
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Mixed Case", "order", "100%", "%s", "?", 'say "hi"', "it's", "a.b", "é", 'x"); DROP TABLE t; --'],
+)
+def test_awkward_names_are_only_names(hook, name):
+    create(hook, "v integer")
+    spelled = '"' + name.replace('"', '""') + '"'
+    hook.run(f"CREATE TABLE {spelled} ({spelled} integer)")
+    load_frame(hook, (name,) if "." in name else name, pd.DataFrame({name: [7]}))
+    assert [chunk.to_dict("list") for chunk in read_chunks(hook, f"SELECT * FROM {spelled}")] == [{name: [7]}]
+    assert stored(hook) == []
+
+
+@pytest.mark.postgres
+def test_a_schema_chooses_between_tables_of_one_name(postgres):
+    create(postgres, "v integer")
+    postgres.run(['CREATE SCHEMA "Staging"', 'CREATE TABLE "Staging".t (w integer)'])
+    load_frame(postgres, "Staging.t", pd.DataFrame({"w": [1]}))
+    assert (postgres.get_records('SELECT * FROM "Staging".t'), stored(postgres)) == ([(1,)], [])
+
+
+def test_sqlite_takes_a_schema_too(sqlite):
+    create(sqlite, "v integer")
+    load_frame(sqlite, "main.t", pd.DataFrame({"v": [1]}))
+    assert stored(sqlite) == [(1,)]
+
+
+def test_rows_are_appended_by_name_and_the_frame_is_left_alone(hook):
+    create(hook, "a integer, b text, c text DEFAULT 'default'")
+    frame = pd.DataFrame({"b": ["x", "y"], "a": [1, None]}, index=pd.Index([9, 9], name="row"))
+    before = frame.copy()
+    for _ in range(2):
+        load_frame(hook, "t", frame, batch_rows=1)
+    assert stored(hook) == [(1, "x", "default"), (None, "y", "default")] * 2
+    pd.testing.assert_frame_equal(frame, before)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame(), pd.DataFrame(columns=["a"])])
+def test_an_empty_frame_loads_nothing_but_still_needs_its_table(hook, frame):
+    create(hook, "a integer")
+    assert load_frame(hook, "t", frame) == 0
+    with pytest.raises(ValueError, match='no table "missing"'):
+        load_frame(hook, "missing", frame)
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (pd.DataFrame({"A": [1]}), r"no columns \['A'\]. It has \['a', 'b'\]"),
+        (pd.DataFrame([[1, 2]]), r"no columns \[0, 1\]"),
+        (pd.DataFrame({("a", "b"): [1]}), r"no columns \[\('a', 'b'\)\]"),
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), "each only once"),
+        (pd.DataFrame(index=[0]), "at least one column"),
+        (pd.DataFrame({"a": [1], "b": [2]}).set_index("a"), "reset_index"),
+    ],
+)
+def test_labels_must_match_the_table(hook, frame, message):
+    create(hook, "a integer, b integer")
+    with pytest.raises(ValueError, match=message):
+        load_frame(hook, "t", frame)
+
+
+@pytest.mark.parametrize(
+    ("last", "error"), [(0.5, ValueError), (0, (psycopg.IntegrityError, sqlite3.IntegrityError))]
+)
+def test_a_failure_in_a_late_batch_leaves_nothing(hook, last, error):
+    create(hook, "v integer UNIQUE")
+    hook.run("INSERT INTO t VALUES (-1)")
+    with pytest.raises(error):
+        load_frame(hook, "t", pd.DataFrame({"v": [*range(25_000), last]}))
+    assert stored(hook) == [(-1,)]
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"cursor": "dictcursor"},
+        {"autocommit": True},
+        {"client_encoding": "LATIN1"},
+        {"options": "-c TimeZone=Japan"},
+    ],
+)
+@pytest.mark.postgres
+def test_extras_do_not_change_the_values(postgres, monkeypatch, extra):
+    create(postgres, "name text, moment timestamptz")
+    hook = postgres_with(monkeypatch, **extra)
+    load_frame(hook, "t", pd.DataFrame({"name": ["é"], "moment": [NOON_UTC]}))
+    assert stored(postgres) == [("é", NOON_UTC)]
+    assert pd.concat(read_chunks(hook, "SELECT * FROM t")).to_numpy().tolist() == [["é", NOON_UTC]]
+
+
+@pytest.mark.postgres
+def test_both_recipes_obey_sslmode(postgres, monkeypatch):
+    hook = postgres_with(monkeypatch, sslmode="require")
+    with pytest.raises(psycopg.OperationalError, match="SSL"):
+        load_frame(hook, "t", pd.DataFrame())
+    with pytest.raises(psycopg.OperationalError, match="SSL"):
+        next(read_chunks(hook, "SELECT 1"))
+
+
+def test_other_hooks_and_sizes_below_one_are_refused(sqlite):
+    with pytest.raises(TypeError, match="PostgresHook or a SqliteHook, not str"):
+        load_frame("warehouse", "t", pd.DataFrame())
+    with pytest.raises(ValueError, match="at least one row"):
+        load_frame(sqlite, "airlines", pd.DataFrame({"carrier": ["ZZ"]}), batch_rows=-1)
+    with pytest.raises(ValueError, match="at least one row"):
+        next(read_chunks(sqlite, "SELECT 1", chunk_rows=0))
+
+
+def test_chunks_have_the_size_asked_for_and_take_parameters(hook):
+    round_trip(hook, "integer", pd.Series(range(10)))
+    named = "%(least)s" if hook.conn_type == "postgres" else ":least"
+    for mark, parameters in [(hook.placeholder, [5]), (named, {"least": 5})]:
+        chunks = read_chunks(hook, f"SELECT v FROM t WHERE v >= {mark} ORDER BY v;", parameters, chunk_rows=2)
+        assert [chunk["v"].tolist() for chunk in chunks] == [[5, 6], [7, 8], [9]]
+
+
+@pytest.mark.postgres
+def test_a_list_is_one_parameter_on_postgres(postgres):
+    (chunk,) = read_chunks(postgres, "SELECT 2 = ANY(%s) AS found", [[1, 2]])
+    assert chunk["found"].tolist() == [True]
+
+
+def test_a_chunk_can_be_edited(hook):
+    (chunk,) = read_chunks(hook, "SELECT 1 AS a, CAST(0.5 AS float8) AS b")
+    chunk.loc[0] = [2, 1.5]
+    assert chunk.to_numpy().tolist() == [[2, 1.5]]
+
+
+def test_two_columns_may_share_a_name(hook):
+    (chunk,) = read_chunks(hook, "SELECT 1 AS a, 'x' AS a")
+    assert (list(chunk.columns), chunk.to_numpy().tolist()) == (["a", "a"], [[1, "x"]])
+
+
+@pytest.mark.postgres
+def test_postgres_dtypes_hold_for_full_null_and_empty_chunks(postgres):
+    kinds = {
+        "1::smallint": "Int64",
+        "1::bigint": "Int64",
+        "1::real": "float64",
+        "true": "boolean",
+        "'a'::varchar": "str",
+        "localtimestamp": "datetime64[us]",
+        "now()": "datetime64[us, UTC]",
+        "current_date": "object",
+        "1::numeric": "object",
+        "ARRAY[1, 2]": "object",
+    }
+    columns = ", ".join(f"CASE WHEN n = 1 THEN {value} END" for value in kinds)
+    sql = f"SELECT {columns} FROM generate_series(1, 2) n"
+    chunks = [*read_chunks(postgres, sql, chunk_rows=1), *read_chunks(postgres, sql + " LIMIT 0")]
+    assert [len(chunk) for chunk in chunks] == [1, 1, 0]
+    assert [list(map(str, chunk.dtypes)) for chunk in chunks] == [list(kinds.values())] * 3
+
+
+def test_a_sqlite_column_of_mixed_values_is_not_coerced(sqlite):
+    (chunk,) = read_chunks(sqlite, f"SELECT {BIG} AS v UNION ALL SELECT 0.5")
+    assert chunk["v"].tolist() == [BIG, 0.5]
+
+
+def test_rows_are_not_computed_before_they_are_asked_for(hook):
+    """The fifth row overflows, so a reader that fetched everything first would give no chunk."""
+    round_trip(hook, "bigint", pd.Series([1, 2, 3, 4, -(2**63)]))
+    chunks = read_chunks(hook, "SELECT abs(v) AS v FROM t", chunk_rows=2)
+    assert next(chunks)["v"].tolist() == [1, 2]
+    with pytest.raises((psycopg.DataError, sqlite3.OperationalError), match=r"overflow|out of range"):
+        list(chunks)
+
+
+def test_leaving_the_loop_early_closes_the_connection(hook, monkeypatch):
+    round_trip(hook, "integer", pd.Series(range(10)))
+    conn = hook.get_conn()
+    monkeypatch.setattr(hook, "get_conn", lambda: conn)
+    for _ in read_chunks(hook, "SELECT * FROM t", chunk_rows=2):
+        break
+    with pytest.raises((psycopg.OperationalError, sqlite3.ProgrammingError), match="closed"):
+        conn.execute("SELECT 1")
+
+
+def test_the_file_can_be_copied_out_of_the_course():
+    nodes = list(ast.walk(ast.parse(Path(recipes.__file__).read_text())))
+    imported = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    imported |= {"." * node.level + (node.module or "") for node in nodes if isinstance(node, ast.ImportFrom)}
+    assert not [name for name in imported if name.startswith(("helpers", "."))]
