@@ -1,0 +1,1 @@
+"""Exercises of lesson 13: a hook of your own."""
