@@ -5,18 +5,13 @@ import subprocess
 import sys
 
 import pytest
+from airflow.providers.amazon.aws.hooks.s3 import S3Hook
+from airflow.providers.postgres.hooks.postgres import PostgresHook
 
-from helpers import start_lab
 from helpers.course_files import NOTEBOOKS
 
 PIPELINE = NOTEBOOKS / "pipeline"
 DAYS = ("2013-02-08", "2013-02-09")
-
-
-@pytest.fixture
-def lab():
-    yield start_lab()
-    start_lab()  # Stops the services.
 
 
 def built_wheel(folder):
@@ -33,9 +28,6 @@ def run_both_days(live):
 
 def everything_stored():
     """Each object in the lake and each row in the warehouse."""
-    from airflow.providers.amazon.aws.hooks.s3 import S3Hook
-    from airflow.providers.postgres.hooks.postgres import PostgresHook
-
     lake, warehouse = S3Hook("lake"), PostgresHook("warehouse")
     objects = {key: lake.read_key(key, "nyc-flights") for key in lake.list_keys("nyc-flights")}
     rows = {
@@ -44,6 +36,7 @@ def everything_stored():
     return objects, rows
 
 
+@pytest.mark.postgres
 def test_the_pipeline_reports_the_blizzard_and_a_second_run_changes_nothing(lab, tmp_path):
     live = lab.airflow(provider=built_wheel(tmp_path))
     # These start later, so the live Airflow can know them only through its own metadata database.

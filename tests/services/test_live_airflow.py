@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import textwrap
-import time
 from contextlib import suppress
 from datetime import date
 
@@ -13,11 +12,11 @@ import psutil
 import pytest
 import requests
 
-from helpers import start_lab
 from helpers.errors import LabError
 from helpers.lab.home import copy_migrated_database
 from helpers.redaction import CREDENTIAL
 from helpers.services.live_airflow import LiveAirflow
+from tests.support import wait_until
 
 WORK = """
     import time
@@ -104,7 +103,6 @@ def still_running(processes):
 
 @pytest.fixture(scope="module")
 def live(tmp_path_factory):
-    start_lab()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AIRFLOW_CONN_INHERITED", "http://from-the-kernel.invalid")
         patch.setenv("AIRFLOW__CORE__LOAD_EXAMPLES", "True")
@@ -166,6 +164,17 @@ def test_a_run_gives_states_return_values_and_masked_logs(live):
     assert run.logs["double[1]"] == ["Done. Returned value was: 4"]
     with pytest.raises(LabError, match="expected to fail"):
         run.wait(expect_failure=True)
+
+
+def test_a_real_log_has_the_gaps_in_masking_that_the_lessons_teach(live, tmp_path):
+    extra = {"api_key": "known-name", "pwd": "unknown-name"}
+    live.add_connection("odd", {"conn_type": "ftp", "password": "1234", "extra": extra})
+    source = ONE_TASK.format(name="gaps", value="print(odd.password, *odd.extra_dejson.values())")
+    source = source.replace("return ", 'odd = Connection.get("odd"); ').replace(
+        "import ", "import Connection, "
+    )
+    live.deploy(write(tmp_path / "gaps.py", source))
+    assert "1234 *** unknown-name" in live.trigger("gaps").wait().logs["answer"]
 
 
 def test_a_failed_run_raises_with_the_tasks_own_error(live):
@@ -302,7 +311,7 @@ def test_stop_leaves_nothing_and_later_calls_say_so(live):
     assert not still_running(processes)
     assert not live.home.exists()
     for call in (lambda: live.trigger("work"), lambda: live.add_connection("late", {"conn_type": "http"})):
-        with pytest.raises(LabError, match="no longer running"):
+        with pytest.raises(LabError, match="is not running"):
             call()
 
 
@@ -323,12 +332,8 @@ def test_it_ends_with_its_owner_running_tasks_included(tmp_path):
         home = next(os.fsdecode(line).strip() for line in owner.stdout if line.startswith(b"/"))
         processes = psutil.Process(owner.pid).children(recursive=True)
         owner.kill()
-    deadline = time.monotonic() + 30
-    while (still_running(processes) or os.path.exists(home)) and time.monotonic() < deadline:
-        time.sleep(0.1)
     assert len(processes) > 10
-    assert not still_running(processes)
-    assert not os.path.exists(home)
+    wait_until(lambda: not still_running(processes) and not os.path.exists(home))
 
 
 def test_a_start_that_fails_shows_airflows_own_words():

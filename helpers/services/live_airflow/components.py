@@ -5,12 +5,13 @@ Usage: python components.py
 Airflow is imported once and then forked, which saves most of the time and memory of four separate starts.
 """
 
-import gc
 import multiprocessing
 import os
 import sys
 from importlib import import_module
 from pathlib import Path
+
+from helpers.airflow_import import quick_imports
 
 # `airflow standalone` would also open two log servers, on every interface.
 COMMANDS = {
@@ -38,12 +39,9 @@ def log_file(home: Path, component: str) -> Path:
 
 
 def import_quickly(*modules: str) -> None:
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-    gc.disable()
-    for module in modules:
-        import_module(module)
-    gc.freeze()
-    gc.enable()
+    with quick_imports():
+        for module in modules:
+            import_module(module)
 
 
 def run_component(home: Path, component: str) -> None:

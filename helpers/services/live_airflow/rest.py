@@ -10,7 +10,7 @@ from helpers.errors import LabError
 from helpers.redaction import CREDENTIAL, MASK
 
 TIMEOUT_SECONDS = 60
-STOPPED = "This Airflow is no longer running. Start it with `lab.airflow()`."
+STOPPED = "The live Airflow is not running. Start it with `lab.airflow()`."
 
 
 class RestClient(requests.Session):
@@ -24,6 +24,14 @@ class RestClient(requests.Session):
     def request(self, method: Any, url: Any, *args: Any, **options: Any) -> requests.Response:
         options.setdefault("timeout", TIMEOUT_SECONDS)
         return super().request(method, f"{self.base_url}/api/v2/{url.lstrip('/')}", *args, **options)
+
+    def is_healthy(self, component: str) -> bool:
+        try:
+            health = self.get("/monitor/health").json()
+        except requests.RequestException:
+            return False
+        part = "metadatabase" if component == "api-server" else component.replace("-", "_")
+        return bool(health[part]["status"] == "healthy")
 
     def log_in(self, login: str, password: str) -> None:
         credentials = {"username": login, "password": password}

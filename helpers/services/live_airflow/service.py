@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import requests
 from markupsafe import Markup
 
 from helpers import display
@@ -26,6 +25,8 @@ START_SECONDS = 180
 PARSE_SECONDS = 90
 PIP_INSTALL = [sys.executable, "-m", "pip", "--isolated", "install", "--disable-pip-version-check"]
 OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
+
+_running: list["LiveAirflow"] = []
 
 
 class LiveAirflow(display.Shown):
@@ -65,6 +66,8 @@ class LiveAirflow(display.Shown):
         self._start()
 
     def stop(self) -> None:
+        if self in _running:
+            _running.remove(self)
         self.api.close()
         self._family.stop()
 
@@ -124,11 +127,12 @@ class LiveAirflow(display.Shown):
             variables = config.variables(self.home, self.port) | self._environment
             self._airflow = self._family.start("Airflow", command, env=variables)
             for component in components.COMMANDS:
-                self._airflow.wait_until(partial(self._is_healthy, component), START_SECONDS, POLL_SECONDS)
+                self._airflow.wait_until(partial(self.api.is_healthy, component), START_SECONDS, POLL_SECONDS)
                 print(f" {component},", end="", flush=True)
             self.api.log_in(self.login, self.password)
             self.api.warm_up()
             print(" ready.")
+        _running.append(self)
 
     def _furnish_home(self) -> None:
         self._prepare_home(self.home)
@@ -139,14 +143,6 @@ class LiveAirflow(display.Shown):
             command = [*PIP_INSTALL, *OFFLINE, "--target", config.packages_folder(self.home), self._provider]
             variables = {**os.environ, "PIP_CONFIG_FILE": os.devnull}
             self._family.start("pip, installing the provider,", command, env=variables).wait(START_SECONDS)
-
-    def _is_healthy(self, component: str) -> bool:
-        try:
-            health = self.api.get("/monitor/health").json()
-        except requests.RequestException:
-            return False
-        part = "metadatabase" if component == "api-server" else component.replace("-", "_")
-        return bool(health[part]["status"] == "healthy")
 
     def _require_running(self) -> None:
         if not self.home.exists():
@@ -163,6 +159,13 @@ class LiveAirflow(display.Shown):
                     "Wait for it, or mark it as failed in the web UI."
                 )
             self.api.call("DELETE", run_path(dag_id, run["dag_run_id"]))
+
+
+def running_airflow() -> LiveAirflow:
+    """The one that the lesson started, for a check to use. `lab.airflow()` would empty it."""
+    if not _running:
+        raise LabError(STOPPED)
+    return _running[-1]
 
 
 def installable(provider: Path) -> Path:

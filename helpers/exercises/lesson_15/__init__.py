@@ -1,0 +1,1 @@
+"""Exercises of lesson 15, secrets."""
