@@ -1,0 +1,1 @@
+"""Exercises of lesson 14: operators, sensors and triggers of your own."""
