@@ -11,7 +11,7 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 from helpers import airflow_import
 
-FOREIGN_PREFIXES = ("AIRFLOW_", "_AIRFLOW", "AWS_", "BOTO_", "MOTO_", "PG")
+FOREIGN_PREFIXES = ("AIRFLOW_", "_AIRFLOW", "AWS_", "BOTO_", "MOTO_", "PG", "FORCE_COLOR", "CLICOLOR")
 
 REFUSAL = (
     b"<Error><Code>InvalidAccessKeyId</Code><Message>This call did not use a connection to the lab's S3. "
@@ -44,6 +44,7 @@ def isolate() -> None:
         PGPASSFILE=nowhere,
         PGSERVICEFILE=nowhere,
         NETRC=nowhere,
+        NO_COLOR="1",  # The kernel asks for colour codes, which clutter what a command prints.
         NO_PROXY="*",  # Also overrides the proxy in macOS's system settings.
         no_proxy="*",
     )

@@ -34,6 +34,7 @@ def serve(folder: Path, arguments: list[str]) -> None:
             "--ServerApp.ip=127.0.0.1",
             f"--ServerApp.root_dir={folder}",
             "--ServerApp.allow_root=True",
+            "--MappingKernelManager.transport_encryption=auto",
             "--ServerApp.log_level=WARN",
             f"--LabApp.default_url=/lab/tree/{lessons()[0].name}",
             "--LabApp.news_url=None",

@@ -42,9 +42,7 @@ def steps(shortfalls: list[str]) -> Iterator[Step]:
         )
     if sys.version_info[:2] != STORED_WITH:
         mode = "--nbval-lax"
-        shortfalls.append(
-            f"Every cell ran, but outputs were not compared: they are stored for Python {STORED_WITH[0]}.{STORED_WITH[1]}."
-        )
+        shortfalls.append("Every cell ran, but outputs were not compared: they are those of environment.yml's Python.")
     yield "ruff check", ["ruff", "check", "."], {}
     yield "ruff format", ["ruff", "format", "--check", "."], {}
     yield "mypy", ["mypy"], {}

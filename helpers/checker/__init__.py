@@ -7,8 +7,19 @@ from helpers.checker import catalogue, store
 from helpers.checker.exercise import NotAttempted, NotYet, exercise, trying
 from helpers.checker.results import Hints, Progress, Solution, Verdict
 from helpers.errors import LabError, describe, learners_line
+from helpers.redaction import CREDENTIAL, MASK, redact
 
-__all__ = ["NotAttempted", "NotYet", "check", "exercise", "hint", "progress", "solution", "trying"]
+__all__ = [
+    "NotAttempted",
+    "NotYet",
+    "check",
+    "exercise",
+    "hint",
+    "is_blank",
+    "progress",
+    "solution",
+    "trying",
+]
 
 LONGEST_ERROR = 400
 DOES_NOTHING = {"RESUME", "NOP", "RETURN_VALUE"}
@@ -20,7 +31,6 @@ def check(name: str, answer: object = ...) -> Verdict:
 
     from helpers.isolation import environment_kept
     from helpers.lab import current_lab
-    from helpers.redaction import redact
 
     try:
         current_lab()
@@ -37,7 +47,7 @@ def check(name: str, answer: object = ...) -> Verdict:
             name, "not attempted", f'Write your answer and run this cell, or ask for `hint("{name}")`.'
         )
     except NotYet as feedback:
-        message = redact(str(feedback))
+        message = CREDENTIAL.sub(MASK, str(feedback))  # Not `redact`: feedback names its example passwords.
         return Verdict(name, "wrong", message[:1].upper() + message[1:])
     except KeyboardInterrupt:
         raise
@@ -59,8 +69,6 @@ def is_blank(answer: object) -> bool:
 
 
 def _report(error: BaseException) -> str:
-    from helpers.redaction import redact
-
     situation = getattr(error, "situation", "")
     opening = f"{situation}, your answer raised" if situation else "Your answer raised"
     line = learners_line(error)

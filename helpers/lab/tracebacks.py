@@ -4,7 +4,7 @@ import sys
 from types import TracebackType
 from typing import Any
 
-from helpers.errors import describe, learners_frames
+from helpers.errors import LabError, describe, learners_frames
 from helpers.internals.kernel import show_error
 
 
@@ -16,5 +16,6 @@ def _show(
     shell: Any, kind: type, error: BaseException, trace: TracebackType, tb_offset: object = None
 ) -> None:
     sys.last_type, sys.last_value, sys.last_traceback = kind, error, trace  # For %tb and %debug.
-    lines = [f"line {frame.lineno}: {frame.line}" for frame in learners_frames(error)[-5:]]
+    frames = [] if isinstance(error, LabError) else learners_frames(error)[-5:]
+    lines = [f"line {frame.lineno}: {frame.line}" for frame in frames]
     show_error(shell, error, [*lines, f"\x1b[31m{describe(error)}\x1b[0m"])

@@ -1,0 +1,78 @@
+"""Checks for lesson 00: a first query, and the five words."""
+
+from typing import Any
+
+from helpers.checker import NotYet, exercise, trying
+from helpers.exercises._support import Flights, judge_quiz, require_number
+
+
+@exercise(
+    hints=[
+        "The lesson's first query counted the rows of `flights`. Only the table's name differs.",
+        "`get_first` returns a row, which is a tuple even when it has one value. `[0]` takes the value out.",
+    ],
+    done="`get_first` returns a row, and `[0]` takes its first value.",
+)
+def count_planes(planes: Any) -> None:
+    flights = Flights()
+    require_number(planes)
+    if planes == flights.value("SELECT COUNT(*) FROM flights"):
+        raise NotYet(f"{planes} is the number of flights. Count the rows of the table `planes`.")
+    if planes != flights.value("SELECT COUNT(*) FROM planes"):
+        raise NotYet(f"The table `planes` does not have {planes} rows. Ask the database with `COUNT(*)`.")
+
+
+@exercise(
+    hints=[
+        "Each of the five words is used once. Write it in quotes.",
+        "Two are kinds of task, one is stored data, one is a class that you call, and one is installed.",
+    ],
+    done="Those five words name almost everything in this course.",
+)
+def five_words(needs: Any) -> None:
+    judge_quiz(
+        needs,
+        {
+            "the database password has changed": (
+                "connection",
+                "No code should change. What stores the login?",
+            ),
+            "the day's file is sometimes late": ("sensor", "Which kind of task waits?"),
+            "importing the Snowflake hook fails": (
+                "provider",
+                "Something is not installed. What ships a hook?",
+            ),
+            "a Python task must read rows, with no driver code": (
+                "hook",
+                "What did you call to run a query?",
+            ),
+            "one SQL statement should run daily, with no Python": ("operator", "Which is a ready-made task?"),
+        },
+    )
+
+
+@exercise(
+    hints=[
+        "Make a new `SqliteHook` inside the function, from `conn_id`.",
+        "In SQL, a missing value is found with `IS NULL`.",
+        "Return `[0]` of what `get_first` gives for `SELECT COUNT(*) FROM flights WHERE ...`.",
+    ],
+    done="The function knows no path, so it works on any database that has a connection.",
+)
+def never_left(answer: Any) -> None:
+    flights = Flights()
+    missing = "SELECT COUNT(*) FROM flights WHERE dep_time IS NULL"
+    in_the_lesson = flights.value(missing)
+    flights.query("DELETE FROM flights WHERE origin <> 'JFK'")
+    expected = flights.value(missing)
+    with trying("On a database of JFK's flights only"):
+        counted = answer(flights.conn_id)
+        require_number(counted)
+        if counted != expected:
+            causes = {
+                in_the_lesson: "That is the lesson's database. Build the hook from `conn_id`.",
+                0: "In SQL nothing is `= NULL`, not even NULL. Use `IS NULL`.",
+                flights.value("SELECT COUNT(dep_time) FROM flights"): "Those are the flights that did leave.",
+            }
+            cause = causes.get(counted, "Count the rows whose `dep_time` is NULL.")
+            raise NotYet(f"you counted {counted}, and the answer is {expected}. {cause}")
