@@ -14,7 +14,7 @@ from typing import Any
 
 from helpers.errors import LabError
 from helpers.redaction import new_credential
-from helpers.services.process import HOST, Command, Process, ProcessFamily, as_user, free_port
+from helpers.services.process import HOST, START_AGAIN, Command, Process, ProcessFamily, as_user, free_port
 
 BIN_VARIABLE = "HOOKLAB_POSTGRES_BIN"
 ADMIN = "postgres"
@@ -86,7 +86,7 @@ class Postgres:
             "REVOKE CONNECT ON DATABASE postgres, template1 FROM PUBLIC",
         )
         names = {"database": sql.Identifier(self.database), "login": sql.Identifier(self.login)}
-        self._server.require_running()
+        self._server.require_running(START_AGAIN)
         with psycopg.connect(
             host=self.host,
             hostaddr=self.host,

@@ -32,6 +32,7 @@ from helpers.errors import LabError
 from helpers.redaction import CREDENTIAL, MASK
 
 HOST = "127.0.0.1"
+START_AGAIN = "Run the lesson again from its first cell"
 WATCHDOG = Path(__file__).with_name("watchdog.py")
 
 Command = Sequence[str | Path]
@@ -78,9 +79,9 @@ class Process:
         last_words = f"Its last log lines:\n{tail}" if tail else "It logged nothing."
         return LabError(f"{self.name} {what_happened}. {last_words}")
 
-    def require_running(self) -> None:
+    def require_running(self, advice: str = "") -> None:
         if (code := self.exit_code()) is not None:
-            raise self.failure(f"stopped with exit code {code}")
+            raise self.failure(f"stopped with exit code {code}" + (advice and f". {advice}"))
 
     def wait_until(self, ready: Callable[[], object], timeout: float = 60, interval: float = 0.01) -> None:
         """Return once `ready()` is true. Raise if the process ends or the time runs out first."""
@@ -130,7 +131,7 @@ class ProcessFamily:
         At the end it is sent `stop_signal`, and has half a second before it is killed.
         """
         if self._watchdog.poll() is not None:
-            raise LabError(f"{name} cannot start, because its service was stopped. Run `start_lab()` again.")
+            raise LabError(f"{name} cannot start, because its service was stopped. {START_AGAIN}.")
         process = Process(name, self.folder / f"process-{len(self.processes)}.log", self._watchdog)
         request = {
             "popen": {"args": command, "env": dict(os.environ if env is None else env), **as_user(user)},

@@ -14,7 +14,7 @@ from helpers.course_files import DATA, PACKAGE
 from helpers.errors import LabError
 from helpers.redaction import new_credential
 from helpers.services.days import course_day
-from helpers.services.process import HOST, ProcessFamily
+from helpers.services.process import HOST, START_AGAIN, ProcessFamily
 
 BUCKET = "nyc-flights"
 REGION = "us-east-1"
@@ -95,7 +95,7 @@ class S3:
         }
 
     def _tell(self, order: str, **arguments: object) -> None:
-        self._server.require_running()
+        self._server.require_running(START_AGAIN)
         with closing(HTTPConnection(HOST, self.port, timeout=60)) as server:
             server.request("POST", CONTROL_PATH + order, json.dumps(arguments), {"X-Token": self._token})
             if server.getresponse().status != 204:

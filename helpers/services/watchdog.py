@@ -61,6 +61,7 @@ class Watchdog:
         return reader
 
     def start(self, request: dict[str, Any]) -> None:
+        Path(request["log"]).touch(mode=0o600)  # Root opens the folder to others for PostgreSQL's sake.
         with open(request["log"], "ab") as log:
             try:
                 child = subprocess.Popen(

@@ -5,6 +5,7 @@ It is a thread of the kernel, so it has no process or file to leave behind.
 
 import csv
 import hmac
+import json
 import math
 import threading
 import time
@@ -15,7 +16,7 @@ from datetime import date
 from functools import cache
 from typing import Any
 
-from flask import Flask, Response, abort, jsonify, request
+from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import WSGIRequestHandler
 
@@ -175,10 +176,7 @@ def _weather() -> dict[str, list[dict[str, Any]]]:
 
 
 def _error(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
-    response = jsonify(error=message)
-    response.status_code = status
-    response.headers.update(headers or {})
-    return response
+    return Response(json.dumps({"error": message}), status, headers, mimetype="application/json")
 
 
 def _day_parameter(name: str) -> str:

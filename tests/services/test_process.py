@@ -27,6 +27,7 @@ def test_commands_share_the_folder_and_get_only_their_own_environment(family, mo
     reader = family.start("cat", ["cat", family.folder / "note"])
     reader.wait()
     assert reader.log_tail() == "crème $(brûlée)"
+    assert reader.log.stat().st_mode & 0o077 == 0
 
 
 def test_a_failed_start_shows_the_last_log_lines_without_credentials(family):
