@@ -1,0 +1,35 @@
+"""An S3 server to try an answer on."""
+
+import json
+import os
+from typing import Any
+
+from airflow.providers.amazon.aws.hooks.s3 import S3Hook
+
+from helpers.lab import current_lab
+from helpers.services.s3 import BUCKET
+
+
+def register(conn_id: str, connection: dict[str, Any]) -> str:
+    """Define a connection for the length of a check, and return its id."""
+    os.environ[f"AIRFLOW_CONN_{conn_id.upper()}"] = json.dumps(connection)
+    return conn_id
+
+
+class Lake:
+    """One empty bucket, behind a connection that is not the lesson's."""
+
+    conn_id = "check_lake"
+
+    def __init__(self, bucket: str = BUCKET) -> None:
+        self.server = current_lab().s3(self.conn_id)
+        self.bucket = bucket
+        self.hook = S3Hook(aws_conn_id=self.conn_id)
+        self.hook.create_bucket(bucket)
+
+    def put(self, *keys: str, text: str = "") -> None:
+        for key in keys:
+            self.hook.get_conn().put_object(Bucket=self.bucket, Key=key, Body=text)
+
+    def contents(self) -> list[str]:
+        return self.hook.list_keys(self.bucket)
