@@ -145,7 +145,7 @@ def test_a_second_server_shares_nothing_and_listens_on_loopback_only(lake):
     with pytest.raises(ClientError, match="InvalidAccessKeyId"):
         client(other, lake).list_buckets()
     other.stop()
-    with pytest.raises(LabError, match="stopped.*Run the lesson again"):
+    with pytest.raises(LabError, match=r"stopped.*Run the lesson again"):
         other.deliver("2013-02-08")
 
 
