@@ -114,6 +114,10 @@ def secrets_in(value: Any, name: str = "") -> set[str]:
 def _mask_field(name: str, value: Any, fields: dict[str, Any], known: Collection[str]) -> Any:
     conn_type = str(fields.get("conn_type")).lower()
     is_aws = conn_type in ("aws", "s3")
+    login_may_be_token = not fields.get("password") and not (
+        conn_type.startswith(("postgres", "mysql", "ssh", "sftp"))
+        and re.fullmatch("[a-z_]{1,15}", str(value))
+    )
     match name, value:
         case "conn_type", str():
             return mask_name(value, set(known) - {value})
@@ -125,8 +129,7 @@ def _mask_field(name: str, value: Any, fields: dict[str, Any], known: Collection
             return mask_address("host/" + value, known).partition("/")[2] or MASK
         case "schema", str() if not is_aws:
             return mask_address(value, known, is_file=conn_type.startswith("sqlite"))
-        # A login that stands alone is often a token.
-        case "login", str() if not is_aws and (fields.get("password") or re.fullmatch("[a-z_]{1,15}", value)):
+        case "login", str() if not is_aws and not login_may_be_token:
             return mask_name(value, known)
         case "extra", dict():
             return _mask_extra(value, "", known)

@@ -14,7 +14,7 @@ from helpers.doctor.rules.aws import check_aws
 from helpers.doctor.rules.conn_types import check_type
 from helpers.doctor.rules.extras import text_that_looks_typed
 from helpers.doctor.rules.foreign import read_foreign
-from helpers.doctor.rules.hosts import check_port
+from helpers.doctor.rules.hosts import bare_host, check_port
 from helpers.doctor.rules.http import check_http
 from helpers.doctor.rules.json_form import read_json
 from helpers.doctor.rules.postgres import check_postgres
@@ -27,6 +27,7 @@ from helpers.errors import LabError
 
 MOST_CHARACTERS = 32_000
 MOST_DEPTH = 50
+_PLAIN_HOST_TYPES = ("postgres", "redshift", "mysql", "smtp", "ssh", "sftp", "ftp")
 _HOOK_RULES = {"postgres": check_postgres, "http": check_http, "aws": check_aws, "sqlite": check_sqlite}
 
 
@@ -88,6 +89,8 @@ def _check_fields(case: Case) -> None:
         check_values(case)
         check_port(case)
         check_type(case)
+        if case.conn_type in _PLAIN_HOST_TYPES:
+            bare_host(case)
         _HOOK_RULES.get(case.conn_type, text_that_looks_typed)(case)
         case.remember_secrets()
 

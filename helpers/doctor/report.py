@@ -39,7 +39,7 @@ class Report(display.Shown):
         fields = self.fields and {
             name: value for name, value in self.fields.items() if value not in (None, "", {})
         }
-        return replace(self, shown_fields=fields, shown_fix=self.fixed and json.loads(self.fixed) or None)
+        return replace(self, shown_fields=fields, shown_fix=(self.fixed and json.loads(self.fixed)) or None)
 
     def data(self) -> dict[str, Any]:
         problems = [asdict(problem) for problem in self.problems]

@@ -23,8 +23,16 @@ PREFIX = "AIRFLOW_CONN_"
 VARIABLE = re.compile(r"AIRFLOW_{1,2}CONN(?:ECTIONS?)?_{1,2}(?P<id>[\w.-]+)", re.I)
 _FORMAT_OF_SUFFIX = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
 _LOOKS_LIKE_CONNECTION = re.compile(r"[\w+.-]{1,64}://|\{.{0,2000}(?:conn_type|host)", re.S)
-_OTHER_SETTING = re.compile(r"AIRFLOW__.*|(?i:.*_proxy)|[A-Z0-9_]*(?:URL|URI|DSN|ENDPOINT|HOST)")
+_OTHER_SETTING = re.compile(r"[A-Z0-9_]*(?:URL|URI|DSN|ENDPOINT|HOST)")
 _VARIABLE_LINE = re.compile(rf"^[ \t]*(?:export[ \t]+)?({PREFIX}[\w.-]+)[ \t]*[=:]", re.M)
+_EXPORT_LINE = re.compile(r"(?:export\s+)?([^\s=#][^\s=]*)\s*=\s*(.*)", re.S)
+_REPEATED = Problem("hint", "repeated-name", "This name is given more than once. Only the last one counts.")
+_BROKEN_LINE = Problem(
+    "error",
+    "env-line",
+    "The line is not `NAME=value` with matching quotes, or a quote above it is never closed. "
+    "Wrap JSON in single quotes.",
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,17 +101,13 @@ def _variable_name(name: str) -> list[Problem]:
     return [Problem("error", "variable-name", message)]
 
 
-def _repeated() -> Problem:
-    return Problem("hint", "repeated-name", "This name is given more than once. Only the last one counts.")
-
-
 def _of_env(text: str, name: str) -> list[Entry]:
     bindings = list(parse_stream(io.StringIO(text)))
     entries = [entry for binding in bindings for entry in _variables(binding)] or _exported(bindings)
     last: dict[str, Entry] = {}
     for entry in entries:
         last[entry.name] = (
-            entry if entry.name not in last else Entry(entry.name, entry.text, [*entry.problems, _repeated()])
+            entry if entry.name not in last else Entry(entry.name, entry.text, [*entry.problems, _REPEATED])
         )
     return list(last.values())
 
@@ -114,12 +118,8 @@ def _variables(binding: Binding) -> Iterator[Entry]:
     if binding.key and VARIABLE.fullmatch(binding.key) and binding.value is not None:
         yield Entry(binding.key, binding.value, _variable_name(binding.key) + _dollar(statement))
     elif binding.error:
-        message = (
-            "The line is not `NAME=value` with matching quotes, or a quote above it is never closed. "
-            "Wrap JSON in single quotes."
-        )
         for name in _VARIABLE_LINE.findall(statement):
-            yield Entry(name, None, [Problem("error", "env-line", message)])
+            yield Entry(name, None, [_BROKEN_LINE])
 
 
 def _dollar(statement: str) -> list[Problem]:
@@ -133,13 +133,24 @@ def _dollar(statement: str) -> list[Problem]:
 def _exported(bindings: list[Binding]) -> list[Entry]:
     """The `id=connection` lines that `airflow connections export` writes."""
     entries = []
-    for key, value, original, _ in bindings:
-        if key and value and _LOOKS_LIKE_CONNECTION.match(value) and not _OTHER_SETTING.fullmatch(key):
+    for _, value, original, is_broken in bindings:
+        if (line := _EXPORT_LINE.fullmatch(original.string.strip())) and _is_exported(*line.groups()):
+            name, raw = line.groups()
             # An export has no quotes, so ` #` inside its JSON is no comment.
-            raw = original.string.partition("=")[2].strip()
-            if not (key.isupper() and value.startswith("https://")):
-                entries.append(Entry(key, raw if raw.startswith("{") and raw.endswith("}") else value))
+            text = raw if raw.startswith("{") and raw.endswith("}") else value
+            entries.append(Entry(name, None, [_BROKEN_LINE]) if is_broken else Entry(name, text))
     return entries
+
+
+def _is_exported(name: str, value: str) -> bool:
+    """Whether this line is a connection, and not a setting that happens to hold a URL."""
+    if name.startswith("AIRFLOW__") or name.lower().endswith("_proxy"):
+        return False
+    if name.isupper() and re.match(r"""["']?https://""", value):
+        return False
+    if _OTHER_SETTING.fullmatch(name) and not re.search('%2F|"conn_type"', value):
+        return False
+    return bool(_LOOKS_LIKE_CONNECTION.match(value.lstrip("\"'")) or re.match(r"[^:]*:[^@]*@", value))
 
 
 def _of_json(text: str, name: str) -> list[Entry]:
@@ -184,11 +195,11 @@ def _of_document(document: Any, repeated: set[str]) -> list[Entry]:
         return []
     found = {name: value for name, value in document.items() if VARIABLE.fullmatch(name)}
     if not found and any(
-        _is_connection(v) or _LOOKS_LIKE_CONNECTION.match(str(v)) and isinstance(v, str)
+        _is_connection(v) or (_LOOKS_LIKE_CONNECTION.match(str(v)) and isinstance(v, str))
         for v in document.values()
     ):
         found = document
-    return [_stored(name, value, [_repeated()] * (name in repeated)) for name, value in found.items()]
+    return [_stored(name, value, [_REPEATED] * (name in repeated)) for name, value in found.items()]
 
 
 def _stored(name: str, value: Any, problems: list[Problem]) -> Entry:

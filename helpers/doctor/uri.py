@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from helpers.doctor.names import is_familiar_extra, words
 from helpers.redaction import is_secret_name
 
-_PROTOCOL = re.compile(r"(?:(?:jdbc:)?[A-Za-z][A-Za-z0-9+.-]*://)+")
+_PROTOCOL = re.compile(r"(?:jdbc:)?[A-Za-z][A-Za-z0-9+.-]*://(?:https?://)?")
 _PROTOCOLS = words("http https ftp ftps ws wss tcp ssl grpc grpcs spark k8s jdbc postgres postgresql mysql")
 _HOST = r"(?:\[[\w:.%]+\]|[\w.%-]*)(?::\d{1,5})?"
 _ADDRESS = re.compile(rf"{_HOST}(?:,{_HOST})*")
@@ -67,7 +67,7 @@ def _leading_protocol(scheme: str, text: str) -> tuple[str, str]:
     if not (match := _PROTOCOL.match(text)):
         return "", text
     name, rest = match[0].partition(":")[0].lower(), text[match.end() :]
-    is_protocol = name in _PROTOCOLS or name == scheme.lower() or "@" not in rest
+    is_protocol = name in _PROTOCOLS or name == scheme.lower() or ("@" not in rest and match[0].islower())
     return (match[0], rest) if is_protocol else ("", text)
 
 
@@ -93,11 +93,13 @@ def _claim(scheme: str, text: str, has_credentials: bool) -> int:
     if "@" in path:
         return claim + 1 if "/@" in path and "." in address and scheme.startswith("http") else 0
     pairs = [pair.partition("=") for pair in query.split("&") if "@" in pair]
-    if not all(re.fullmatch(r"[\w.-]+", key) for key, _, _ in pairs):
+    if not all(re.fullmatch(r"[A-Za-z_][\w.-]*", key) for key, _, _ in pairs):
         return 0
     if not has_credentials and ":" in address:
         claim -= 1  # What looks like a port may be the start of a password.
-    is_familiar = all(is_familiar_extra(key) or is_secret_name(key) for key, _, _ in pairs)
+    is_familiar = all(
+        is_familiar_extra(key) or (has_credentials and is_secret_name(key)) for key, _, _ in pairs
+    )
     holds_address = any(re.search(r'://|^\{"', value) for _, _, value in pairs)
     return claim + _is_hostless(scheme, text) + is_familiar + 2 * holds_address
 

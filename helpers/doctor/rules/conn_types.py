@@ -36,7 +36,7 @@ def _unknown_type(case: Case) -> None:
     name, installed = case.conn_type, installed_types()
     if name in installed or (case.has("placeholder") and not name.isidentifier()):
         return
-    if name.lower() == "https" or (case.form == "uri" and nearest(name, ["http", "https"]) == "https"):
+    if nearest(name, ["http", "https"]) == "https":
         _https(case)
     elif meant := _type_meant_by(name, installed):
         message = f"No hook has the type {case.quoted(name)}, {_EFFECT}. The type is `{meant}`."

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, unquote_to_bytes
 
 from helpers.doctor.case import Case
 from helpers.doctor.names import is_familiar_extra
@@ -34,7 +34,7 @@ def missing_at_sign(case: Case, uri: Uri) -> None:
         uri.place(f"?{query}")
         case.secret_may_be_anywhere |= bool(query) and not is_familiar_extra(query.partition("=")[0])
         case.error("at-sign-missing", "The secret key needs an `@` after it, even though no host follows.")
-    elif re.match(r"[\w-]+:(?![\d\s,]*$|\d+,|[0-9a-f:]*:[0-9a-f:]*$|[$<{])", uri.address):
+    elif re.match(r"[\w-]+:(?![\d\s,]*$|\d+,|[0-9a-f]*:[0-9a-f:]*$|[$<{])", uri.address):
         case.secret_may_be_anywhere = True
         case.unclear(
             "at-sign-missing", "What follows the `:` is no port. If it is a password, `@host` is missing."
@@ -61,7 +61,8 @@ def decoded(case: Case, part: str, raw: str) -> str:
     if text == raw or not re.search(r"[\ufffd\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]", text):
         return text
     also_encoded = re.search(r"%(?:2[0-9A-F]|3[A-F]|40)", raw)
-    (case.unclear if also_encoded else case.error)(
+    note = case.unclear if also_encoded else case.error
+    note(
         "percent-literal",
         f"A `%` in the {part} comes before two hex digits, so Airflow decodes it, into rubbish. Write `%25`.",
     )
@@ -74,8 +75,12 @@ def reserved_characters(case: Case, uri: Uri) -> None:
         if not (found := _first_reserved(raw)):
             continue
         # `quote` leaves `/` alone by default. Any other mix of raw and encoded could be read in two ways.
-        is_clear = case.fields[part] == raw or quote(unquote(raw)).lower() == raw.lower()
-        (case.error if is_clear else case.unclear)(
+        is_clear = (
+            case.fields[part] == raw
+            or quote(unquote_to_bytes(raw.encode(errors="replace"))).lower() == raw.lower()
+        )
+        note = case.error if is_clear else case.unclear
+        note(
             "reserved-character",
             f"The {part} holds {found}, so Airflow cuts the URI in the wrong place. {_ENCODE}",
         )

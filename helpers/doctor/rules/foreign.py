@@ -31,7 +31,7 @@ def read_foreign(case: Case) -> None:
         case.unclear("odbc-string", "This is an ODBC or .NET connection string. Write its parts as JSON.")
     elif first_key in libpq_options() and "=" in text:
         _read_libpq(case)
-    elif PLACEHOLDER.search(text) or re.fullmatch(r"\$\w+", text):
+    elif PLACEHOLDER.search(text) or re.fullmatch(r"\$\w+|\{\{.*\}\}", text):
         case.unclear("placeholder", "The text is a placeholder that nothing filled in. Airflow expands none.")
     elif re.match(r'"?(?:conn_type|host|login)"?\s*:\s', text):
         case.unclear("json-syntax", "Airflow reads JSON only from text that starts with `{`, and no YAML.")

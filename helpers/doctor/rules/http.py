@@ -56,6 +56,8 @@ def _schema(case: Case) -> None:
     if not schema or schema.lower() in _PROTOCOLS:
         if has_protocol and schema.lower() == "https" and case.host.lower().startswith("http://"):
             case.unclear("http-protocol", "`schema` says `https`, but the host's own `http://` wins.")
+    elif schema.lower() in ("ftp", "ws", "wss", "tcp", "ssl", "tls") and not has_protocol:
+        case.unclear("http-protocol", "`schema` must be exactly `http` or `https`.")
     elif not rest.strip("/") and (meant := nearest(first, _PROTOCOLS)):
         if not has_protocol:
             case.error("http-protocol", "`schema` must be exactly `http` or `https`.", schema=meant)

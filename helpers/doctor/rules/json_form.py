@@ -65,9 +65,11 @@ def _first_fault(text: str) -> str:
 
 def _one_object(case: Case, value: Any) -> Fields | None:
     """The connection itself, out of a list or from under its id."""
-    is_keyed = isinstance(value, dict) and not any(field_meant_by(key) for key in value)
-    inner = list(value.values()) if is_keyed else value
-    if not isinstance(inner, list) or (is_keyed and not any(isinstance(item, dict) for item in inner)):
+    is_keyed = isinstance(value, dict) and all(
+        isinstance(item, dict) and field_meant_by(key) != "extra" for key, item in value.items()
+    )
+    inner = list(value.values()) if value and is_keyed else value
+    if not isinstance(inner, list):
         return value
     message = "A variable holds one connection's own object, with no list or id around it."
     if len(inner) == 1 and isinstance(inner[0], dict):
@@ -105,7 +107,8 @@ def _sort_keys(case: Case, document: Fields) -> Fields:
 def _stray_keys(case: Case, strays: Fields) -> None:
     for key, value in strays.items():
         belongs = is_familiar_extra(key) and case.extra.get(key, value) == value
-        (case.error if belongs else case.unclear)(
+        note = case.error if belongs else case.unclear
+        note(
             "json-key",
             f"Airflow refuses the key {case.quoted(key)}. A hook's own settings go inside `extra`.",
         )

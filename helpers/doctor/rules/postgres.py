@@ -6,7 +6,6 @@ from helpers.doctor.case import Case
 from helpers.doctor.names import libpq_options, nearest, postgres_extras, squeezed, words
 from helpers.doctor.rules.extras import need_boolean, need_object
 from helpers.doctor.rules.foreign import FIELD_OF_LIBPQ_OPTION
-from helpers.doctor.rules.hosts import bare_host
 
 _CHOICES = {
     "sslmode": "disable allow prefer require verify-ca verify-full",
@@ -26,7 +25,6 @@ _INTEGERS = words("connect_timeout keepalives keepalives_idle keepalives_interva
 
 
 def check_postgres(case: Case) -> None:
-    bare_host(case)
     _database_name(case)
     for key in [key for key in case.extra if key not in postgres_extras()]:
         _unknown_option(case, key)
@@ -48,6 +46,11 @@ def _database_name(case: Case) -> None:
     if "/" in name:
         case.unclear(
             "postgres-database", "`schema` is the database's name, and this one has a `/` inside it."
+        )
+    elif late := re.fullmatch(r"(\w+):([0-9]{4,5})", name):
+        case.fields["schema"] = late[1]
+        case.fill(
+            "postgres-database", "The port goes after the host, not after the database.", port=int(late[2])
         )
     elif name != case.schema:
         case.error("postgres-database", "A spare `/` has become part of the database's name.", schema=name)

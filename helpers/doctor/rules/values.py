@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from helpers.doctor.case import TEXT_FIELDS, Case, Fields
 from helpers.doctor.rules.credentials import ESCAPE
@@ -44,11 +43,14 @@ def _is_extra(label: str) -> bool:
 def _placeholder(case: Case, text: str, label: str) -> str:
     message = f"The {label} holds a placeholder that nothing filled in. Airflow expands none."
     is_template = _TEMPLATE.search(text)
-    if PLACEHOLDER.search(text) or _WHOLE_PLACEHOLDER.fullmatch(text):
-        case.unclear("placeholder", message)
-    elif is_template and (not _is_extra(label) or is_secret_name(label)):
-        case.unclear("placeholder", message)
-    elif label in ("host", "port", "conn_type") and re.search(r"\$[A-Za-z_]|^<.*>$|\{\w+\}", text):
+    may_be_template = _is_extra(label) and not is_secret_name(label)
+    is_name = label in ("host", "port", "conn_type")
+    if (
+        PLACEHOLDER.search(text)
+        or _WHOLE_PLACEHOLDER.fullmatch(text)
+        or (is_template and not may_be_template)
+        or (is_name and re.search(r"\$[A-Za-z_]|^<.*>$|\{\w+\}", text))
+    ):
         case.unclear("placeholder", message)
     elif is_template or re.fullmatch(r"\$[A-Z_][A-Z0-9_]+", text):
         case.hint("placeholder", f"The {label} looks like a placeholder. Airflow expands none.")
@@ -114,7 +116,7 @@ def _control(case: Case, text: str, label: str) -> str:
 
 
 def _doubtful_password(case: Case) -> None:
-    password: Any = case.fields.get("password") or ""
+    password = case.fields.get("password") or ""
     if re.fullmatch(r"\*{3,}", password):
         case.unclear("password-masked", "The password is only asterisks, as if copied from a masked log.")
     elif case.form == "json" and any(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from helpers.doctor.case import Case
-from helpers.doctor.names import TYPES_ELSEWHERE
+from helpers.doctor.names import TYPES_ELSEWHERE, libpq_options
 from helpers.doctor.uri import cut, likeness
 from helpers.internals.connections import installed_types
 from helpers.redaction import is_secret_name
@@ -17,7 +17,7 @@ URI_START = re.compile(r"[^\s:/=@\"'{}<>]{0,64}://|\$\{\w+\}://")
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "”": "”", "‘": "’", "<": ">"}
 _ASSIGNMENT = re.compile(
     r"(?:(?:export|set|ENV|-e|-)\s+|\$env:)?(?:AIRFLOW_CONN_[\w.-]*(?:\s*=|:\s)"
-    r"""|[\w.-]+\s?(?:=|:\s)(?=\s*["']?(?:[\w+-]+://|\{\s*["'\\])))\s*""",
+    r"""|(?:[\w.-]+\s?=|(?-i:[A-Z]+_[A-Z_]+|uri|url):\s)(?=\s*["']?(?:[\w+-]+://|\{\s*["'\\])))\s*""",
     re.I,
 )
 _MOST_LAYERS = 5
@@ -41,7 +41,7 @@ def _invisible_ends(case: Case, text: str) -> str | None:
 
 
 def _assignment(case: Case, text: str) -> str | None:
-    if not (match := _ASSIGNMENT.match(text)) or text.startswith("host="):
+    if not (match := _ASSIGNMENT.match(text)) or text.partition("=")[0].strip() in libpq_options():
         return None
     case.error("assignment", "The variable's name is part of its value. Keep only what follows the name.")
     return text[match.end() :]
@@ -77,7 +77,8 @@ def _comment(case: Case, text: str) -> str | None:
     kept, comment = text[: match.start()], text[match.end() :]
     if "@" in comment:  # Either an address in the comment, or ` #` in a password.
         uri = cut(kept)
-        if likeness(uri.address + uri.path) <= max(likeness(comment.rpartition("@")[2]), 1):
+        rival = max(likeness(comment.rpartition("@")[2]), 1) + (uri.credentials is None)
+        if kept.count(":") > 1 and likeness(uri.address + uri.path.rstrip("/")) <= rival:
             return None
     case.error("comment", "A comment follows the URI, and the space before its `#` joins the last part.")
     return kept
@@ -117,7 +118,7 @@ def _encoded_whole(case: Case, text: str) -> str | None:
 
 def _separator(case: Case, text: str) -> str | None:
     match = re.match(r"([A-Za-z][\w+-]*)( ?[:;]{0,2} ?[/\\]{1,2}|:(?=[^:]+:.*@))", text)
-    if not match or match[2] == "://":
+    if not match or match[2] == "://" or match[2].strip() in ("/", "\\"):
         return None
     name = match[1].lower().partition("+")[0].replace("-", "_")
     if name not in {*installed_types(), *TYPES_ELSEWHERE, "postgresql", "https"} - {"jdbc"}:
