@@ -6,7 +6,7 @@ This file stands alone: copy it beside your DAGs. It needs pandas 3, pyarrow and
 import json
 import re
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -152,29 +152,32 @@ def batches(frame: pd.DataFrame, declared: dict[str, str], batch_rows: int) -> I
 
 def to_arrow(column: pd.Series, declared: str) -> pa.Array:
     """A column as an Arrow array, in which every kind of missing value is null."""
-    if column.dtype.kind != "O" or isinstance(column.dtype, pd.StringDtype):
-        return pa.array(column, from_pandas=True)
-    objects = zip(column.astype(object).tolist(), column.isna().tolist(), strict=True)
-    values = [None if missing else plain(value, declared) for value, missing in objects]
-    try:  # Arrow guesses one type for all the objects. The guess stands if they all come back from it.
-        array = pa.array(values)
-        if array.to_pylist() == values:
+    if column.dtype.name not in ("object", "category"):
+        array = pa.array(column, from_pandas=True)
+        if not (types.is_decimal(array.type) or types.is_dictionary(array.type)):
             return array
-    except (pa.ArrowException, OverflowError):
-        pass
-    kinds = ", ".join(sorted({type(value).__name__ for value in values if value is not None}))
-    raise TypeError(f"no one type holds all its values ({kinds}). Convert them first, as with astype('str').")
+    objects = column.astype(object).where(column.notna(), None).tolist()
+    classes = {type(value).__name__ for value in objects if value is not None}
+    values = [plain(value, declared) for value in objects]
+    # Arrow guesses one type for all the objects. The guess stands if they all come back from it.
+    with suppress(pa.ArrowException, OverflowError):
+        array = pa.array(values)
+        if array.to_pylist() == values and ("bool" not in classes or len(classes) == 1):  # True == 1.0
+            return array
+    raise TypeError(f"no one type holds its values ({', '.join(sorted(classes))}). Try astype('str') first.")
 
 
 def plain(value: object, declared: str) -> object:
-    """Text for the objects that both databases take as text."""
+    """Text for the objects that a database takes as text."""
     if isinstance(value, dict | list):
         return json.dumps(value, allow_nan=False, ensure_ascii=False)
     if isinstance(value, Decimal) and re.search(f"{FLOAT_TYPES}|decimal", declared):
         if Decimal(str(float(value))) != value:
             raise ValueError("the column holds floats, which would round a Decimal. Use a text column.")
         return float(value)
-    return str(value) if isinstance(value, Decimal | UUID) else value
+    if isinstance(value, Decimal | UUID) or (declared == "numeric" and isinstance(value, int | float)):
+        return str(value)
+    return value
 
 
 def storable(array: pa.Array, declared: str) -> pa.Array:
@@ -204,7 +207,7 @@ def floats(array: pa.Array, declared: str) -> pa.Array:
     array = pc.if_else(pc.is_nan(array), None, array)
     if re.fullmatch("(small|big)?int(eger)?", declared):
         return array.cast(pa.int64())
-    if re.search("char|text", declared):
+    if re.search("char|text|numeric", declared):
         whole = array.cast(pa.int64(), safe=False)
         is_whole = pc.and_(pc.equal(pc.floor(array), array), pc.less(pc.abs(array), 2.0**63))
         return pc.if_else(is_whole, whole.cast(pa.string()), array.cast(pa.string()))
@@ -250,7 +253,11 @@ POSTGRES_TYPES = {  # By the number that PostgreSQL gives each type. Any other t
     1184: pa.timestamp("us", "UTC"),
 }
 SQLITE_TYPES = {int: pa.int64(), float: pa.float64(), str: pa.large_string()}
-NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+DTYPES = {  # Left to itself, Arrow would pick another dtype for a chunk with NULLs in it.
+    pa.int64(): pd.Int64Dtype(),
+    pa.bool_(): pd.BooleanDtype(),
+    pa.large_string(): pd.StringDtype(na_value=float("nan")),
+}
 
 
 def chunk(rows: list[tuple], description: Sequence[Sequence]) -> pd.DataFrame:
@@ -268,4 +275,4 @@ def series(values: list, type_code: int | None) -> pd.Series:
         kind = POSTGRES_TYPES.get(type_code)
     if kind is None:
         return pd.Series(values, dtype=object)
-    return pa.array(values, kind).to_pandas(types_mapper=NULLABLE.get)
+    return pa.array(values, kind).to_pandas(types_mapper=DTYPES.get)

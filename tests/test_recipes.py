@@ -137,6 +137,7 @@ EXACT = {
     "Arrow integers": ("bigint", arrow(pa.int64(), BIG, None), [BIG, None]),
     "Arrow text": ("text", arrow(pa.string(), "", None), ["", None]),
     "Arrow categories": ("text", arrow(pa.dictionary(pa.int8(), pa.string()), "a", None), ["a", None]),
+    "Arrow times": ("time", arrow(pa.time32("s"), dt.time(5), None), [dt.time(5), None]),
     "Arrow dates": ("date", arrow(pa.date32(), DAY, None), [DAY, None]),
     "Arrow decimals": ("numeric", arrow(pa.decimal128(5, 2), Decimal("1.25"), None), [1.25, None]),
     "Arrow bytes": ("bytea", arrow(pa.binary(), b"\xff", None), [b"\xff", None]),
@@ -180,6 +181,8 @@ def test_values_arrive_unchanged(hook, declared, column, expected):
             [Decimal("0.1234567890123456789012345678901234567890"), Decimal("1E+40"), Decimal("-inf")],
         ),
         ("numeric", [2**64 - 1]),
+        ("numeric", [Decimal("1.5"), 0, 10**30, 0.25]),
+        ("numeric", [2.0**62, 0.5]),
         ("interval", [dt.timedelta(days=-3, microseconds=1), dt.timedelta(days=99_999), None]),
         ("jsonb", [{"a": 'x"\n'}, {"b": BIG}, [1, 2]]),
     ],
@@ -196,9 +199,13 @@ REFUSED = {
     "a long decimal as a float": ("float8", objects(Decimal("0.12345678901234567890")), "round a Decimal"),
     "a float past bigint": ("bigint", pd.Series([2.0**63]), "truncated"),
     "numbers and text": ("text", objects(1, "a"), r"\(int, str\)"),
+    "a boolean among floats": ("text", objects(1.5, True), r"\(bool, float\)"),
+    "a decimal and a boolean": ("text", objects(Decimal(1), True), r"\(Decimal, bool\)"),
+    "a time of day in nanoseconds": ("time", arrow(pa.time64("ns"), 1), "lose data"),
+    "Arrow lists": ("text", arrow(pa.list_(pa.int64()), [1, 2]), "list"),
     "text and bytes": ("bytea", objects("a", b"a"), r"\(bytes, str\)"),
-    "a big integer among floats": ("numeric", objects(BIG, 0.5), r"\(float, int\)"),
-    "an integer past 64 bits": ("numeric", objects(2**64), r"\(int\)"),
+    "a big integer among floats": ("text", objects(BIG, 0.5), r"\(float, int\)"),
+    "an integer past 64 bits": ("text", objects(2**64), r"\(int\)"),
     "dates and timestamps": ("timestamp", objects(DAY, NOON), r"\(date, datetime\)"),
     "with and without a zone": ("timestamptz", objects(NOON_UTC, NOON), r"\(datetime\)"),
     "a time of day with a zone": ("time", objects(NOON_UTC.timetz()), r"\(time\)"),
@@ -470,6 +477,13 @@ def test_rows_are_not_computed_before_they_are_asked_for(hook):
     assert next(chunks)["v"].tolist() == [1, 2]
     with pytest.raises((psycopg.DataError, sqlite3.OperationalError), match=r"overflow|out of range"):
         list(chunks)
+
+
+def test_what_only_the_database_refuses_leaves_nothing(hook):
+    column = pd.Series(["a", "a\0b"] if hook.conn_type == "postgres" else [1, 2**64 - 1])
+    with pytest.raises((psycopg.DataError, OverflowError)):
+        round_trip(hook, "text", column)
+    assert stored(hook) == []
 
 
 def test_leaving_the_loop_early_closes_the_connection(hook, monkeypatch):
