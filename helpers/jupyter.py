@@ -35,7 +35,7 @@ def serve(folder: Path, arguments: list[str]) -> None:
             f"--ServerApp.root_dir={folder}",
             "--ServerApp.allow_root=True",
             "--MappingKernelManager.transport_encryption=auto",
-            "--ServerApp.log_level=WARN",
+            "--Application.log_level=ERROR",  # The address to open is logged as CRITICAL.
             f"--LabApp.default_url=/lab/tree/{lessons()[0].name}",
             "--LabApp.news_url=None",
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
