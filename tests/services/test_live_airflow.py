@@ -167,14 +167,14 @@ def test_a_run_gives_states_return_values_and_masked_logs(live):
 
 
 def test_a_real_log_has_the_gaps_in_masking_that_the_lessons_teach(live, tmp_path):
-    extra = {"api_key": "known-name", "pwd": "unknown-name"}
+    extra = {"api_key": "first-value", "pwd": "second-value"}
     live.add_connection("odd", {"conn_type": "ftp", "password": "1234", "extra": extra})
     source = ONE_TASK.format(name="gaps", value="print(odd.password, *odd.extra_dejson.values())")
     source = source.replace("return ", 'odd = Connection.get("odd"); ').replace(
         "import ", "import Connection, "
     )
     live.deploy(write(tmp_path / "gaps.py", source))
-    assert "1234 *** unknown-name" in live.trigger("gaps").wait().logs["answer"]
+    assert "1234 *** second-value" in live.trigger("gaps").wait().logs["answer"]
 
 
 def test_a_failed_run_raises_with_the_tasks_own_error(live):

@@ -10,6 +10,7 @@ from typing import Any
 
 from airflow.providers.postgres.hooks.postgres import PostgresHook
 from airflow.sdk.log import redact
+from psycopg import OperationalError
 
 from helpers import logs
 from helpers.checker import NotAttempted, NotYet, exercise, is_blank, trying
@@ -155,5 +156,7 @@ def require_rotated(answer: Any, secret_file: Path, fields: dict[str, Any], star
         )
     if json.loads(secret_file.read_text()) != fields | {"password": start + ending}:
         raise NotYet("the file should hold the new password, and every other field as it was.")
-    if not PostgresHook(ROTATED).test_connection()[0]:
-        raise NotYet("the server refuses the password that is now in the file. Was the change committed?")
+    try:
+        PostgresHook(ROTATED).get_first("SELECT 1")
+    except OperationalError:
+        raise NotYet("the server refuses the password now in the file. Was the change committed?") from None

@@ -140,7 +140,8 @@ class LiveAirflow(display.Shown):
         config.passwords_file(self.home).write_text(json.dumps({self.login: self.password}))
         if self._provider:  # Before the start, because each process looks for providers only once.
             print("Installing the provider.", flush=True)
-            command = [*PIP_INSTALL, *OFFLINE, "--target", config.packages_folder(self.home), self._provider]
+            target = f"--target={config.packages_folder(self.home)}"
+            command = [*PIP_INSTALL, *OFFLINE, target, str(self._provider)]
             variables = {**os.environ, "PIP_CONFIG_FILE": os.devnull}
             self._family.start("pip, installing the provider,", command, env=variables).wait(START_SECONDS)
 
