@@ -6,7 +6,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, date, datetime
+from datetime import date
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ from helpers.lab import current_lab
 from helpers.runner.recorder import Recorder
 from helpers.runner.result import Run, read_run
 from helpers.runner.stopping import Stopper
+from helpers.services.days import as_moment
 
 if TYPE_CHECKING:
     from airflow.sdk import DAG
@@ -48,7 +49,7 @@ def run_dag(
     current_lab()
     _require_runnable(dag)
     if logical_date is not None:
-        test_options["logical_date"] = _moment(logical_date)
+        test_options["logical_date"] = as_moment(logical_date)
     stopper = Stopper(time_limit)
     recorder = Recorder(stopper)
     try:
@@ -77,14 +78,6 @@ def _require_runnable(dag: Any) -> None:
             f"The DAG {dag.dag_id} has no tasks. A function under @task joins it when you call it."
         )
     dag.check_cycle()
-
-
-def _moment(value: str | date) -> datetime:
-    try:
-        moment = datetime.fromisoformat(str(value))
-    except ValueError:
-        raise LabError(f"The logical date {value!r} is not a date. Write it as 2013-02-08.") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 @contextmanager

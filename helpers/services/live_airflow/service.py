@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Mapping
-from datetime import UTC, date, datetime
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from markupsafe import Markup
 from helpers import display
 from helpers.errors import LabError
 from helpers.redaction import new_credential
+from helpers.services.days import as_moment
 from helpers.services.live_airflow import components, config
 from helpers.services.live_airflow.deployment import Deployment
 from helpers.services.live_airflow.rest import STOPPED, RestClient
@@ -173,12 +174,3 @@ def installable(provider: Path) -> Path:
     if not ((provider / "pyproject.toml").is_file() or (provider.suffix == ".whl" and provider.is_file())):
         raise LabError(f"A provider is a wheel, or a folder with a pyproject.toml. {provider} is neither.")
     return provider.resolve()
-
-
-def as_moment(logical_date: str | date) -> datetime:
-    """A day or a time, in UTC unless it names its zone."""
-    try:
-        moment = datetime.fromisoformat(str(logical_date))
-    except ValueError:
-        raise LabError(f"{logical_date!r} is not a date. Write it like 2013-02-08.") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
