@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cache
 
@@ -62,7 +63,7 @@ def is_familiar_extra(key: str) -> bool:
 
 def squeezed(name: str) -> str:
     """A name without its case and its separators."""
-    return re.sub(r"[\W_]", "", name.lower())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower())
 
 
 def nearest(name: str, candidates: Iterable[str]) -> str | None:

@@ -115,5 +115,12 @@ def _pieces(fields: Fields) -> Iterator[tuple[str, str]]:
     for name, mark in marks.items():
         if name in fields:
             yield mark, ""
-            yield written(fields[name]), name
+            yield _as_in_uri(fields[name]), name
         yield {"conn_type": "://", "password": at}.get(name, ""), ""
+
+
+def _as_in_uri(value: Any) -> str:
+    """Extras as a query, if they are all text. Any others came from `__extra__`."""
+    if isinstance(value, dict) and all(isinstance(item, str) for item in value.values()):
+        return "&".join(f"{written(key)}={written(item)}" for key, item in value.items())
+    return written(value)

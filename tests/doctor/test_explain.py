@@ -138,8 +138,10 @@ def test_text_display():
 
 
 def test_html_labels_each_part_of_a_uri():
-    drawn = re.findall(r">([^<>]+)</div><small>(\w+)<", explain(fresh.URI)._repr_html_())
-    assert {name: text for text, name in drawn} == {k: str(v) for k, v in fresh.db(password="***").items()}
+    drawn = re.findall(r">([^<>]+)</div><small>(\w+)<", explain(fresh.URI + "?sslmode=require")._repr_html_())
+    assert {name: text for text, name in drawn} == {
+        k: str(v) for k, v in fresh.db(password="***", extra="sslmode=require").items()
+    }
 
 
 def test_markup_and_terminal_codes_stay_text():
@@ -170,10 +172,10 @@ assert not helpers.airflow_import.imported_elsewhere()
 def test_the_manual_lists_every_code():
     source = "".join(path.read_text() for path in (PACKAGE / "doctor").rglob("*.py"))
     call = r'(?:error|unclear|hint|note|fill|refusal)\(|Problem\(\s*"\w+",|rename_extra\(key, [\w"]+,'
-    used = set(re.findall(rf'(?:{call})\s*"([a-z-]+)",', source))
+    used = set(re.findall(rf'(?:{call})\s*"([a-z0-9-]+)",', source))
     listed = set(
         re.findall(
-            r"^\| `([a-z][a-z-]+)` \|",
+            r"^\| `([a-z][a-z0-9-]+)` \|",
             (ROOT / "docs/doctor.md").read_text().split("## Problem codes")[1],
             re.M,
         )

@@ -32,7 +32,8 @@ def missing_at_sign(case: Case, uri: Uri) -> None:
         uri.credentials, _, query = rest.partition("?")
         uri.credentials = uri.credentials.removesuffix("/") if query else uri.credentials
         uri.place(f"?{query}")
-        case.secret_may_be_anywhere |= bool(query) and not is_familiar_extra(query.partition("=")[0])
+        if query and not is_familiar_extra(query.partition("=")[0]):  # The `?` may be part of the key.
+            case.secret_may_be_anywhere, case.intent_is_clear = True, False
         case.error("at-sign-missing", "The secret key needs an `@` after it, even though no host follows.")
     elif re.match(r"[\w-]+:(?![\d\s,]*$|\d+,|[0-9a-f]*:[0-9a-f:]*$|[$<{])", uri.address):
         case.secret_may_be_anywhere = True

@@ -47,6 +47,10 @@ def _database_name(case: Case) -> None:
         case.unclear(
             "postgres-database", "`schema` is the database's name, and this one has a `/` inside it."
         )
+    elif "=" in name:
+        case.unclear(
+            "postgres-database", "A setting has become part of the database's name. Make it an extra."
+        )
     elif late := re.fullmatch(r"(\w+):([0-9]{4,5})", name):
         case.fields["schema"] = late[1]
         case.fill(

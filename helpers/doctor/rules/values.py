@@ -125,5 +125,9 @@ def _doubtful_password(case: Case) -> None:
         case.hint("json-percent", "The password looks percent-encoded. Airflow decodes nothing in JSON.")
     elif re.fullmatch(r"""(["']).+\1""", password):
         case.hint("quotes", "The password has quotes around it, and Airflow sends them as part of it.")
+    elif not password and re.search("[:;]", case.fields.get("login") or ""):
+        case.hint(
+            "password-in-login", "The login has a `:` or a `;`, and there is no password. Is it in there?"
+        )
     elif re.search(r"\\[!$&]", password):
         case.hint("shell-escape", "The password has a backslash that may have been meant for a shell.")
