@@ -44,6 +44,7 @@ def isolate() -> None:
         PGPASSFILE=nowhere,
         PGSERVICEFILE=nowhere,
         NETRC=nowhere,
+        PYTHONUTF8="1",  # Airflow cannot be imported in an ASCII locale without it.
         NO_COLOR="1",  # The kernel asks for colour codes, which clutter what a command prints.
         NO_PROXY="*",  # Also overrides the proxy in macOS's system settings.
         no_proxy="*",
