@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from airflow.sdk.exceptions import AirflowNotFoundException
+
 from helpers.checker import NotYet, exercise, trying
 from helpers.exercises._support import Flights, judge_quiz, require_number
 
@@ -66,12 +68,17 @@ def never_left(answer: Any) -> None:
     flights.query("DELETE FROM flights WHERE origin <> 'JFK'")
     expected = flights.value(missing)
     with trying("On a database of JFK's flights only"):
-        counted = answer(flights.conn_id)
+        try:
+            counted = answer(flights.conn_id)
+        except AirflowNotFoundException as error:
+            raise NotYet(
+                f"your hook looked for another connection. {error}. Pass the id as `sqlite_conn_id=conn_id`."
+            ) from None
         require_number(counted)
         if counted != expected:
             causes = {
                 in_the_lesson: "That is the lesson's database. Build the hook from `conn_id`.",
-                0: "In SQL nothing is `= NULL`, not even NULL. Use `IS NULL`.",
+                0: "`= NULL` matches no row, and `COUNT(dep_time)` skips NULLs. Use `IS NULL` and `COUNT(*)`.",
                 flights.value("SELECT COUNT(dep_time) FROM flights"): "Those are the flights that did leave.",
             }
             cause = causes.get(counted, "Count the rows whose `dep_time` is NULL.")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from typing import Any
 
 from airflow.providers.http.hooks.http import HttpHook
@@ -15,11 +16,13 @@ def _extras(connection: Connection) -> dict[str, Any]:
     if not isinstance(connection.extra, str | None):
         raise NotYet("`extra` must be JSON text, not a dict. `json.dumps` makes the text.")
     try:
-        extras: dict[str, Any] = json.loads(connection.extra or "{}")
+        extras = json.loads(connection.extra or "{}")
     except ValueError:
         raise NotYet(
             "`extra` is not valid JSON, which needs double quotes. Let `json.dumps` write it."
         ) from None
+    if not isinstance(extras, dict):
+        raise NotYet(f"`extra` is `{connection.extra}`, and it must be the JSON text of a dict.")
     return extras
 
 
@@ -37,7 +40,7 @@ def _stored(answer: Any, conn_id: str, conn_type: str) -> Connection:
 
 @exercise(
     hints=[
-        "Build a `Connection`, as the lesson did for `warehouse`. One detail of the note belongs in no field.",
+        "Build a `Connection`, as the lesson did for `warehouse`. One detail of the note needs no field.",
         "For Postgres the field `schema` is the database. `sslmode` goes in `extra`, as JSON text.",
     ],
     done="The database goes in `schema`. Postgres's own schema goes in the SQL, as in `staging.flights`.",
@@ -69,11 +72,22 @@ def describe_database(answer: Any) -> None:
     done="`extra_dejson` is a copy. Only the text in `extra` is stored.",
 )
 def set_timeout(answer: Any) -> None:
-    for before, seconds in [({"sslmode": "require"}, 7), ({}, 30), ({"connect_timeout": 1}, 12)]:
+    cases: list[tuple[dict[str, Any], int]] = [
+        ({"sslmode": "require"}, 7),
+        ({}, 30),
+        ({"connect_timeout": 1}, 12),
+    ]
+    for before, seconds in cases:
         connection = Connection(conn_id="trial", extra=json.dumps(before) if before else None)
         with trying(f"With the extras `{connection.extra}` and {seconds} seconds"):
-            answer(connection, seconds)
+            returned = answer(connection, seconds)
             after, wanted = _extras(connection), before | {"connect_timeout": seconds}
+            if after == before and returned is not None and returned is not connection:
+                raise NotYet(
+                    "you returned a value, but the connection did not change. Assign to its `extra`."
+                )
+            if after == before and "connect_timeout" in before:
+                raise NotYet("the old timeout stayed. The new one should replace it.")
             if after == before:
                 raise NotYet("the connection did not change. What does `extra_dejson` hand you?")
             if before.keys() - after.keys():
@@ -111,20 +125,34 @@ def describe_api(answer: Any) -> None:
     done="Naming what may be shown is safer than listing what must be hidden.",
 )
 def safe_summary(summary: Any) -> None:
-    token = json.dumps({"X-Token": "aster-55"})
-    for connection in [
-        Connection(conn_id="crm", conn_type="mysql", host="a.example.com", port=3306, password="lily-903"),
-        Connection(conn_id="tides", conn_type="http", host="b.example.com", extra=token),
-    ]:
-        with trying(f"For a connection called `{connection.conn_id}`"):
-            line = summary(connection)
-            require_type(line, str, "text")
-            if "lily-903" in line:
-                raise NotYet("your line shows the password.")
-            if "aster-55" in line:
-                raise NotYet("your line shows a token that was in `extra`. Extras hold secrets too.")
+    cases: list[dict[str, Any]] = [
+        {"conn_id": "crm", "conn_type": "mysql", "host": "a.example.com", "port": 3306},
+        {"conn_id": "tides", "conn_type": "http", "host": "b.example.com", "port": None},
+    ]
+    for shown in cases:
+        with trying(f"For a connection called `{shown['conn_id']}`"):
+            line = _line(summary, shown, password="lily-903", token="aster-55")
+            if line != _line(summary, shown, password="fern_417", token="broom_82"):
+                raise NotYet(
+                    "your line changes with the password or the extras, so it shows part of a secret."
+                )
             if "None" in line:
                 raise NotYet(f"your line is `{brief(line)}`. Leave out a field that is `None`.")
-            for field in ("conn_id", "conn_type", "host", "port"):
-                if str(getattr(connection, field) or "") not in line:
+            for field, value in shown.items():
+                if str(value or "") not in line:
                     raise NotYet(f"your line `{brief(line)}` lacks its `{field}`.")
+            if not shown["port"] and re.search(r"\d", line):
+                raise NotYet(f"your line `{brief(line)}` shows a port, and this connection has none.")
+
+
+def _line(summary: Any, shown: dict[str, Any], password: str, token: str) -> str:
+    """The summary of a connection that holds these secrets, once it shows neither."""
+    line: str = summary(
+        Connection(**shown, login="etl", password=password, extra=json.dumps({"X-Token": token}))
+    )
+    require_type(line, str, "text")
+    if password in line:
+        raise NotYet("your line shows the password.")
+    if token in line:
+        raise NotYet("your line shows a token that was in `extra`. Extras hold secrets too.")
+    return line

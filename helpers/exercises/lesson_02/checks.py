@@ -46,6 +46,8 @@ def encode_password(build_uri: Any) -> None:
         with trying(f"For the login `{login}` and the password `{password}`"):
             uri = build_uri(login, password)
             require_type(uri, str, "a URI")
+            if uri.lstrip().startswith("{"):
+                raise NotYet("your text is JSON. Airflow reads that too, but this exercise asks for a URI.")
             if not uri.startswith("postgres") or "://" not in uri:
                 raise NotYet(
                     "your text does not start with `postgres://`. Encode the two values, not the whole URI."
@@ -72,9 +74,12 @@ def mend_connection(text: Any) -> None:
     _require(text, {"host": None}, "This connection has no host.")
     extras = as_airflow_reads(text).extra_dejson
     if extras != {"retries": 3}:
-        cause = (
-            "It is text, as every value in a query is." if extras == {"retries": "3"} and not is_json else ""
-        )
+        if is_json:
+            cause = "Write it inside `extra`, with no quotes around the 3."
+        elif extras == {"retries": "3"}:
+            cause = "It is text, as every value in a query is."
+        else:
+            cause = "`__extra__` takes the JSON text of a dict."
         raise NotYet(f"Airflow read the extras as `{extras}`, and `retries` should be the number 3. {cause}")
 
 
@@ -86,7 +91,7 @@ def mend_connection(text: Any) -> None:
     done="Parse with the library that owns the format, and write with `json.dumps`.",
 )
 def convert_url(to_airflow: Any) -> None:
-    usual = {"conn_type": "postgres", "host": "a.example.com", "login": "etl", "schema": "shop", "port": None}
+    usual = {"conn_type": "postgres", "host": "a.example.com", "login": "etl", "schema": "shop"}
     cases: list[tuple[str, dict[str, Any], dict[str, str]]] = [
         (
             "postgresql+psycopg2://etl:iris42x@a.example.com:6543/shop",
@@ -106,6 +111,14 @@ def convert_url(to_airflow: Any) -> None:
             require_type(text, str, "text")
             _require(text, {}, "JSON may use only Airflow's field names, and a URI needs its values encoded.")
             _require(text, {"conn_type": "postgres"}, "Airflow's type names no driver.")
-            _require(text, usual | fields, "Each part of the URL should reach its field unchanged.")
-            if as_airflow_reads(text).extra_dejson != extras:
+            read = as_airflow_reads(text)
+            if read.password == "***":
+                raise NotYet("the password became `***`. `str` of a SQLAlchemy URL hides the real one.")
+            port = 5432 if read.port == 5432 else None  # Postgres's default may be spelled out.
+            _require(
+                text,
+                usual | {"port": port} | fields,
+                "Each part of the URL should reach its field unchanged.",
+            )
+            if read.extra_dejson != extras:
                 raise NotYet(f"the extras should be `{extras}`. The URL's query belongs in `extra`.")

@@ -1,7 +1,8 @@
 """Checks for lesson 03: the places where connections are kept."""
 
+import io
 import os
-from contextlib import suppress
+from contextlib import redirect_stderr
 from typing import Any
 
 from airflow.models import Connection as Row
@@ -24,29 +25,29 @@ from helpers.lab.magic import airflow
     done="Capitals in the name, and JSON in the value. Either mistake alone gives the same message.",
 )
 def register_variable(register: Any) -> None:
-    fields = {
-        "conn_type": "postgres",
-        "host": "a.example.com",
-        "password": 'it\'s/"x"',
-        "extra": {"ssl": True},
-    }
-    for conn_id in ("check_sales", "check-north"):
-        with trying(f"For the id `{conn_id}`"):
+    for situation, conn_id, host in [
+        ("For the id `check_sales`", "check_sales", "a.example.com"),
+        ("For the id `check-north`", "check-north", "a.example.com"),
+        ("For `check_sales` again, with a new host", "check_sales", "b.example.com"),
+    ]:
+        # `extra` is text, so that `Connection(**fields)` is as good a route as `json.dumps`.
+        fields = {"conn_type": "postgres", "host": host, "password": 'it\'s/"x"', "extra": '{"ssl": true}'}
+        with trying(situation):
             before = set(os.environ)
             register(conn_id, dict(fields))
             if f"AIRFLOW_CONN_{conn_id.upper()}" not in os.environ:
-                made = ", ".join(f"`{name}`" for name in sorted(os.environ.keys() - before)) or "no variable"
+                made = ", ".join(f"`{name}`" for name in sorted(os.environ.keys() - before))
+                if not made:
+                    raise NotYet("you set no environment variable. Assign to `os.environ[...]`.")
                 raise NotYet(f"you set {made}, which is not the name that Airflow looks for.")
             try:
                 read = Connection.get(conn_id)
             except AirflowNotFoundException:
                 raise NotYet("the variable's name is right, but Airflow cannot parse its value.") from None
-            if (read.host, read.password, read.extra_dejson) != (
-                fields["host"],
-                fields["password"],
-                fields["extra"],
-            ):
+            if (read.password, read.extra_dejson) != (fields["password"], {"ssl": True}):
                 raise NotYet("Airflow read other fields than the ones given. Write the whole dict as JSON.")
+            if read.host != host:
+                raise NotYet(f"Airflow read the host as `{read.host}`, not `{host}`.")
 
 
 @exercise(
@@ -101,14 +102,14 @@ def add_or_replace(set_up: Any) -> None:
                 try:
                     set_up(_command, conn_id, f"postgres://etl:{password}@a.example.com/shop")
                 except _Failed as failed:
-                    raise NotYet(f"`airflow {failed}` failed, and your function stopped there.") from None
+                    raise NotYet(str(failed)) from None
                 with create_session() as session:
                     row = session.scalar(select(Row).where(Row.conn_id == conn_id))
                     if row is None:
                         raise NotYet("the database was left with no such connection.")
                     if row.password != password:
                         raise NotYet(
-                            "the database kept the old password. Ignoring a failed `add` updates nothing."
+                            "the database kept the old password. A failed `add` or a plain `import` updates nothing."
                         )
     finally:
         with create_session() as session:
@@ -116,10 +117,16 @@ def add_or_replace(set_up: Any) -> None:
 
 
 class _Failed(RuntimeError):
-    """Holds the first two words of the command that failed."""
+    """Says which command failed, and the last line that it printed."""
 
 
 def _command(line: str) -> None:
-    with suppress(LabError):
-        return airflow(line)
-    raise _Failed(" ".join(line.split()[:2]))
+    if line.split()[:1] == ["airflow"]:
+        raise NotYet("a command starts with the word `airflow`. Leave it out: the function adds it.")
+    with redirect_stderr(io.StringIO()) as errors:
+        try:
+            airflow(line)
+        except LabError as error:
+            reason = (errors.getvalue().strip() or str(error)).splitlines()[-1]
+            command = " ".join(line.split()[:2])
+            raise _Failed(f"`airflow {command}` failed, and your function stopped there: {reason}") from None
