@@ -3,6 +3,7 @@
 import inspect
 import json
 import os
+from numbers import Number
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,14 +11,16 @@ from unittest.mock import patch
 
 from airflow.sdk import Connection, PokeReturnValue
 from airflow.triggers.base import TriggerEvent
+from jinja2 import TemplateError
 
 from helpers.checker import NotAttempted, NotYet, exercise, is_blank, trying
-from helpers.exercises._support import brief
+from helpers.exercises._support import brief, require_type
 from helpers.exercises.lesson_14._triggerer import at_each_event
 from helpers.lab import current_lab
 from helpers.services.weather_api import WeatherApi
 
 CONN_ID = "check_weather"
+CONTEXT = {"ds": "2013-02-01"}  # The run's own day is never the one that a check asks for.
 
 
 def fresh_api() -> WeatherApi:
@@ -36,16 +39,26 @@ def rendered(operator_class: Any, templated: dict[str, str], **plain: Any) -> An
             raise NotYet("`__init__` looked a connection up. Leave that to the method that does the work.")
         if operator.retries != 3:
             raise NotYet("`retries=3` was lost. Pass all of `**kwargs` to `super().__init__`.")
-    operator.render_template_fields({"params": templated})
+    try:
+        operator.render_template_fields({"params": templated})
+    except TemplateError:
+        raise NotYet(
+            "`__init__` changed a template, and Airflow could no longer render it. Store each argument as it is."
+        ) from None
     for name, template in templates.items():
         if getattr(operator, name, None) == template:
             raise NotYet(f"`{name}` was not rendered. Airflow looks for its name in `template_fields`.")
     return operator
 
 
-def require_asked(api: WeatherApi) -> None:
+def require_asked(api: WeatherApi, day: str) -> None:
     if not api.requests:
         raise NotYet("the API that `weather_conn_id` names got no request. Give that id to the hook.")
+    for query in (request.query for request in api.requests if request.path == "/weather"):
+        if (query["start"], query["end"]) != (day, day):
+            raise NotYet(
+                f"the API was asked for `{query['start']}` to `{query['end']}`. Ask for `self.day` and no other day."
+            )
 
 
 @exercise(
@@ -57,19 +70,34 @@ def require_asked(api: WeatherApi) -> None:
     done="The day is rendered before the path is built, and a second run replaces the first.",
 )
 def mend_operator(operator_class: Any) -> None:
-    api = fresh_api()
+    api, day = fresh_api(), "2013-02-05"
     with TemporaryDirectory(dir=current_lab().home) as folder:
+        file = Path(folder, f"{day}.jsonl")
         for run in ("one run", "a second run"):
-            operator = rendered(operator_class, {"day": "2013-02-05"}, folder=folder)
-            with trying(f"After {run} for 2013-02-05"):
-                operator.execute({})
-                require_asked(api)
-                if (names := os.listdir(folder)) != ["2013-02-05.jsonl"]:
-                    raise NotYet(
-                        f"the folder held `{names}`. Build the path from the day once it is rendered."
-                    )
-                if (lines := len(Path(folder, names[0]).read_text().splitlines())) != 72:
-                    raise NotYet(f"the file had {lines} lines, not 72. Each run should replace it.")
+            operator = rendered(operator_class, {"day": day}, folder=folder)
+            with trying(f"After {run} for {day}"):
+                operator.execute(CONTEXT)
+                require_asked(api, day)
+                require_day_file(operator, file)
+        file.write_text("{}\n")
+        with trying("Over a file that an earlier run left unfinished"):
+            rendered(operator_class, {"day": day}, folder=folder).execute(CONTEXT)
+            require_day_file(operator, file)
+
+
+def require_day_file(operator: Any, file: Path) -> None:
+    if (names := os.listdir(file.parent)) != [file.name]:
+        listed_path = any(
+            isinstance(value := getattr(operator, name), Path) and "{{" in str(value)
+            for name in operator.template_fields
+        )
+        cause = "Airflow does not render a `Path`, even in `template_fields`. " if listed_path else ""
+        raise NotYet(f"the folder held `{names}`. {cause}Build the path from the day once it is rendered.")
+    if (lines := len(file.read_text().splitlines())) != 72:
+        counted = "1 line" if lines == 1 else f"{lines} lines"
+        raise NotYet(
+            f"the file had {counted}, not 72. Each run should replace it, with one reading to a line."
+        )
 
 
 @exercise(
@@ -87,10 +115,11 @@ def lowest_temperature(operator_class: Any) -> None:
         api = fresh_api()
         operator = rendered(operator_class, {"day": day, "origin": origin})
         with trying(f"For {origin} on {day}"):
-            lowest = operator.execute({})
-            require_asked(api)
+            lowest = operator.execute(CONTEXT)
+            require_asked(api, day)
+            require_type(lowest, Number, "a number")
             if lowest != expected:
-                advice = "Return it from `execute`." if lowest is None else "Keep only that airport and day."
+                advice = "Keep only that airport." if lowest < expected else "Take the `min` of its `temp`."
                 raise NotYet(
                     f"the lowest temperature is {expected}, and yours is `{brief(lowest)}`. {advice}"
                 )
@@ -116,12 +145,13 @@ def require_poke(sensor_class: Any, count: int, minimum: int) -> None:
     api.hold_back("2013-02-05", requests=0 if count else 5)
     sensor = rendered(sensor_class, {"day": "2013-02-05"}, minimum=minimum)
     with trying(f"With {count} readings and `minimum={minimum}`"):
-        result = sensor.poke({})
-        require_asked(api)
+        result = sensor.poke(CONTEXT)
+        require_asked(api, "2013-02-05")
         if len(api.requests) > 5:
             raise NotYet(
                 "one poke kept asking the API. Look once and return: the base class does the waiting."
             )
+        require_verdict(result, is_due=count >= minimum)
         if bool(result) != (count >= minimum):
             raise NotYet(
                 f"the sensor {'ended its wait' if result else 'went on waiting'}. Compare with `>=`."
@@ -130,6 +160,17 @@ def require_poke(sensor_class: Any, count: int, minimum: int) -> None:
             raise NotYet(
                 f"later tasks would not get {count}. Make it the `xcom_value` of a `PokeReturnValue`."
             )
+        if not result and sensor.poke(CONTEXT):
+            raise NotYet("a second poke ended the wait, though nothing had changed. Count afresh each time.")
+
+
+def require_verdict(result: object, is_due: bool) -> None:
+    """Refuse what is not a poke's yes or no. Airflow takes `None` for no."""
+    if isinstance(result, PokeReturnValue):
+        if not isinstance(result.is_done, bool):
+            raise NotYet(f"`is_done` was `{brief(result.is_done)}`. It must be `True` or `False`.")
+    elif result or (is_due and result is None):
+        require_type(result, (bool, PokeReturnValue), "a `PokeReturnValue`")
 
 
 def rebuilt(trigger_class: Any, **arguments: Any) -> Any:
@@ -153,10 +194,17 @@ def all_days_trigger(trigger_class: Any) -> None:
     api = fresh_api()
     api.hold_back(days[1], requests=2)
     trigger = rebuilt(trigger_class, days=days, weather_conn_id=CONN_ID, poke_interval=0.01)
+    if not inspect.isasyncgenfunction(trigger.run):
+        raise NotYet("`run` must be an `async def` that hands its event over with `yield`, not `return`.")
 
     def is_due(event: object) -> bool:
         if not isinstance(event, TriggerEvent):
             raise NotYet(f"The trigger yielded `{brief(event)}`. Wrap it in a `TriggerEvent`.")
+        if not api.requests:
+            raise NotYet(
+                "The trigger fired without asking the API that `weather_conn_id` names. "
+                "Without `await`, `asyncio.to_thread` calls nothing."
+            )
         asked = [
             sum(sent.query["start"] <= day <= sent.query["end"] for sent in api.requests) for day in days
         ]
@@ -200,6 +248,10 @@ def sensor_test(test: Any) -> None:
 
     if not passes(test, Sound):
         raise NotYet("Your test fails a sound sensor. Its `poke` is false only while its day is unpublished.")
-    for sensor_class, fault in FAULTY.items():
-        if passes(test, sensor_class):
-            raise NotYet(f"Your test passes a sensor that {fault}")
+    missed = [fault for sensor_class, fault in FAULTY.items() if passes(test, sensor_class)]
+    if len(missed) == len(FAULTY):
+        raise NotYet(
+            "Your test passes every faulty sensor. Make a `sensor_class`, and `assert` on its `poke`."
+        )
+    if missed:
+        raise NotYet(f"Your test passes a sensor that {missed[0]}")
