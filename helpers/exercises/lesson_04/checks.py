@@ -15,7 +15,7 @@ from helpers.exercises._support import Flights, require_number
         "Fix one order for the columns, and use it both for `target_fields` and to build every tuple.",
         "`list(records[0])` gives the columns, and `record[column]` gives a value. Deal with an empty list first.",
     ],
-    done="One list of columns decides both the tuples and `target_fields`, so they cannot disagree.",
+    done="With the columns named, neither the order of the keys nor that of the table matters.",
 )
 def insert_by_name(add_records: Any) -> None:
     flights = Flights()
@@ -37,8 +37,12 @@ def insert_by_name(add_records: Any) -> None:
             raise NotYet(
                 f"`{second}` was stored as `{stored[1]}`. `.values()` follows each dict's own order."
             )
-    with trying("For an empty list"):
-        add_records(flights.hook(), "gates", [])
+    later = [{"airport": "EWR", "gate": "C3", "seats": 60}]
+    for situation, records in [("For a table that already has rows", later), ("For an empty list", [])]:
+        with trying(situation):
+            add_records(flights.hook(), "gates", records)
+            if flights.query("SELECT * FROM gates ORDER BY rowid")[:2] != stored:
+                raise NotYet("the rows that were there before were lost. Only add to the table.")
 
 
 @exercise(
@@ -66,6 +70,9 @@ def bind_a_list(flights_to: Any) -> None:
                     f"you counted {counted}, and the answer is {expected}. "
                     "Each airport needs a `?` of its own, and its value passed unchanged."
                 )
+    with trying("For `['BOS', 'BOS']`"):
+        if flights_to(flights.hook(), ["BOS", "BOS"]) != destinations.count("BOS"):
+            raise NotYet("you did not count each flight once, as one query with `IN` does.")
 
 
 class _WatchedHook(SqliteHook):
@@ -126,4 +133,29 @@ def move_points(answer: Any) -> None:
                 cause = " Is `commit()` missing?" if scores["Gita"] == 50 else ""
                 raise NotYet(f"the scores were `{scores}`, not `{moved}`.{cause}")
             if left_open:
-                raise NotYet("a link was left open. With `sqlite3`, `with conn:` commits but does not close.")
+                raise NotYet(
+                    "a link was left open. `with closing(...)` closes it even after an error. "
+                    "A plain `with conn:` does not close it at all."
+                )
+    _fail_halfway(answer, flights)
+
+
+def _fail_halfway(move: Any, flights: Flights) -> None:
+    """Have the database refuse whichever of the two rows is changed second."""
+    before = flights.query("SELECT name, score FROM scores")
+    flights.query(f"""
+        CREATE TRIGGER halfway BEFORE UPDATE ON scores
+        WHEN (SELECT SUM(score) FROM scores) <> {sum(score for _, score in before)}
+        BEGIN SELECT RAISE(ABORT, 'the second change was refused'); END
+    """)
+    hook = _WatchedHook(flights.conn_id)
+    with trying("When the database refused the second of the two changes"):
+        try:
+            with suppress(sqlite3.IntegrityError, ValueError):
+                move(hook, "Gita", "Hana", 8)
+        finally:
+            left_open = hook.close_links()
+        if flights.query("SELECT name, score FROM scores") != before:
+            raise NotYet("the first was kept. Make both on one link, and commit once.")
+        if left_open:
+            raise NotYet("a link was left open. `with closing(...)` closes it after any error.")

@@ -1,10 +1,13 @@
 """Checks for lesson 05: queries into DataFrames, and back."""
 
+import gc
+import weakref
+from collections.abc import Iterator
 from math import isclose
 from typing import Any
-from unittest.mock import patch
 
 import pandas as pd
+from airflow.providers.sqlite.hooks.sqlite import SqliteHook
 
 from helpers.checker import NotYet, exercise, trying
 from helpers.exercises._support import Flights, require_number, require_type
@@ -45,6 +48,10 @@ def typed_frame(flights_of: Any) -> None:
             raise NotYet(
                 f"the delays were `{frame['dep_delay'].tolist()}`. A missing delay must stay missing."
             )
+    flights.query("UPDATE flights SET tailnum = ? WHERE tailnum = 'N1LAB'", "N1'LAB")
+    with trying("For the tail number `N1'LAB`, which needs a bound parameter"):
+        if (found := len(flights_of(flights.hook(), "N1'LAB"))) != len(rows):
+            raise NotYet(f"you returned {found} rows, not {len(rows)}.")
 
 
 @exercise(
@@ -61,7 +68,7 @@ def keep_every_flight(seats_lost: Any) -> None:
         f"SELECT origin, COUNT(*), SUM(seats) {grounded} GROUP BY origin ORDER BY 1", day
     )
     total = flights.value(f"SELECT COUNT(*) {grounded}", day)
-    with trying(f"For {day}"):
+    with trying(f"For another day, {day}"):
         frame = seats_lost(flights.hook(), day)
         _require_columns(frame, ["origin", "flights", "seats"])
         if frame["flights"].sum() != total:
@@ -80,6 +87,22 @@ def _joins_loosely(seats_lost: Any, flights: Flights) -> bool:
     return len(seats_lost(flights.hook(), "2013-02-09")) > 0
 
 
+class _ChunkWatcher(SqliteHook):
+    """Notes the chunk size asked for, and how many chunks were still in memory after the last."""
+
+    chunksize: int | None = None
+    kept = 0
+
+    def get_df_by_chunks(self, *args: Any, chunksize: int, **kwargs: Any) -> Iterator[Any]:  # type: ignore[override]
+        self.chunksize, handed_out = chunksize, []
+        for chunk in super().get_df_by_chunks(*args, chunksize=chunksize, **kwargs):
+            handed_out.append(weakref.ref(chunk))
+            yield chunk
+        if handed_out and handed_out[0]() is not None:
+            gc.collect()  # Slow, so only when a chunk seems to have been kept.
+        self.kept = sum(reference() is not None for reference in handed_out)
+
+
 @exercise(
     hints=[
         "A mean is a total divided by a count. Which of those can be added up from chunk to chunk?",
@@ -93,12 +116,11 @@ def mean_in_chunks(mean_delay: Any) -> None:
     expected = flights.value("SELECT AVG(dep_delay) FROM flights")
     over_all_rows = flights.value("SELECT TOTAL(dep_delay) / COUNT(*) FROM flights")
     for size in (3000, 700):
-        hook = flights.hook()
+        hook = _ChunkWatcher(flights.conn_id)
         with trying(f"On other data, in chunks of {size}"):
-            with patch.object(hook, "get_df_by_chunks", wraps=hook.get_df_by_chunks) as chunks:
-                mean = mean_delay(hook, size)
+            mean = mean_delay(hook, size)
             require_number(mean)
-            if not chunks.called or chunks.call_args.kwargs.get("chunksize") != size:
+            if hook.chunksize != size:
                 raise NotYet("you did not call `get_df_by_chunks` with that `chunksize`.")
             if isclose(mean, over_all_rows, abs_tol=0.005):
                 raise NotYet(
@@ -107,7 +129,11 @@ def mean_in_chunks(mean_delay: Any) -> None:
             if not isclose(mean, expected, abs_tol=0.005):
                 raise NotYet(
                     f"you got {mean:.2f}, not {expected:.2f}. "
-                    "Chunks hold different numbers of delays, so their means cannot simply be averaged."
+                    "Divide the total of all delays by their number. The chunks' means cannot simply be averaged."
+                )
+            if hook.kept > 2:
+                raise NotYet(
+                    f"the mean is right, but all {hook.kept} chunks were in memory at once. Keep only running totals."
                 )
 
 
@@ -119,9 +145,11 @@ def mean_in_chunks(mean_delay: Any) -> None:
     done="Delete your own rows, then add them. Lesson 08 makes those two steps one transaction.",
 )
 def save_day(answer: Any) -> None:
-    flights, other_day, day = Flights(), ("2013-02-10", 803, 26), "2013-02-11"
+    flights, day = Flights(), "2013-02-11"
+    other_days = [("2013-02-10", 803, 26), ("2013-02-12", 887, 6)]
     flights.query("CREATE TABLE daily (flight_date TEXT, departed INTEGER, never_left INTEGER)")
-    flights.query("INSERT INTO daily VALUES (?, ?, ?)", *other_day)
+    for other_day in other_days:
+        flights.query("INSERT INTO daily VALUES (?, ?, ?)", *other_day)
     for situation, row in [
         ("Saving a new day", (day, 850, 70)),
         ("Saving it again with new figures", (day, 856, 73)),
@@ -131,9 +159,17 @@ def save_day(answer: Any) -> None:
                 flights.hook(), day, pd.DataFrame([row], columns=["flight_date", "departed", "never_left"])
             )
             stored = flights.query("SELECT flight_date, departed, never_left FROM daily ORDER BY 1")
-            if other_day not in stored:
+            if not set(other_days) <= set(stored):
                 raise NotYet("another day's row was lost. Remove only the rows of `day`.")
-            if len(stored) > 2:
-                raise NotYet(f"the table had {len(stored) - 1} rows for the day. The old one is still there.")
-            if stored != [other_day, row]:
-                raise NotYet(f"the table held `{stored[1:]}` for the day, not `{[row]}`.")
+            saved = [found for found in stored if found not in other_days]
+            if len(stored) != len(saved) + len(other_days):
+                raise NotYet("another day's row was stored twice. Add only the rows of `frame`.")
+            if not saved:
+                raise NotYet(
+                    "the table had no row for the day. Add the rows last, through the `hook` that you are given. "
+                    "The lesson's `engine` leads to another database."
+                )
+            if len(saved) > 1:
+                raise NotYet(f"the table had {len(saved)} rows for the day. The old one is still there.")
+            if saved != [row]:
+                raise NotYet(f"the table held `{saved}` for the day, not `{[row]}`.")

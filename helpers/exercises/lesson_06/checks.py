@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import partial
+from math import inf
 from types import ModuleType
 from typing import Any
 from unittest.mock import patch
@@ -13,7 +14,6 @@ from airflow.sdk.exceptions import AirflowNotFoundException
 from botocore.exceptions import ClientError
 
 from helpers.checker import NotYet, exercise, trying
-from helpers.exercises._support import require_type
 
 ALERTS = """
 def count_alerts():
@@ -34,29 +34,33 @@ def _judge_test(test: Any, right: Callable[..., None], bugs: dict[str, Callable[
         raise NotYet(f"Your test passed a version that {bug}")
 
 
-def _copy(hook: Any, least: int = 60, table: str = "late", inserts: bool = True) -> None:
+def _copy(hook: Any, least: float = 60, most: float = inf, table: str = "late", inserts: bool = True) -> None:
     rows = hook.get_records("SELECT flight, dep_delay FROM flights WHERE dep_time IS NOT NULL")
     if inserts:
         hook.insert_rows(
-            table, [row for row in rows if row[1] >= least], target_fields=["flight", "dep_delay"]
+            table, [row for row in rows if least <= row[1] <= most], target_fields=["flight", "dep_delay"]
         )
 
 
 @exercise(
     hints=[
         "Start with `hook = create_autospec(PostgresHook, instance=True)`, and set what `get_records` returns.",
-        "Choose rows on both sides of the limit, and one exactly on it.",
+        "Choose a row just under the limit, one exactly on it and one above it.",
         "After the call, `hook.insert_rows.call_args.args` holds the table and the rows. Assert on both.",
     ],
-    done="Your test caught all four bugs. The rows that you choose matter as much as the assertion.",
+    done="Your test caught every bug. The rows that you choose matter as much as the assertion.",
 )
 def test_with_a_mock(test: Any) -> None:
     bugs: dict[str, Callable[..., None]] = {
         "inserts nothing. Call the function, then assert on `hook.insert_rows`.": partial(
             _copy, inserts=False
         ),
-        "copies every flight. Give it a row that should be left out.": partial(_copy, least=-10_000),
+        "copies every flight. Give it a row that should be left out, and assert on the rows.": partial(
+            _copy, least=-inf
+        ),
         "leaves out a delay of exactly 60. Give it a row on the limit.": partial(_copy, least=61),
+        "copies a delay of 59. Give it a row just under the limit.": partial(_copy, least=59),
+        "copies only delays of exactly 60. Give it a row above the limit.": partial(_copy, most=60),
         "writes to the wrong table. Assert on the table's name too.": partial(_copy, table="flights"),
     }
     _judge_test(test, _copy, bugs)
@@ -70,7 +74,8 @@ def test_with_a_mock(test: Any) -> None:
     done="The rule is the same and the answer is the opposite: this code looks the name up at its source.",
 )
 def where_to_patch(target: Any) -> None:
-    require_type(target, str, "a dotted name in quotes")
+    if not isinstance(target, str) or "." not in target:
+        raise NotYet('`patch` takes a full dotted name in quotes, such as `"reports.PostgresHook"`.')
     if target == "alerts.count_alerts":
         raise NotYet(
             "That replaces the function under test, so none of its code would run. Replace the hook."
@@ -105,6 +110,12 @@ def _publish_once(day: str, text: str) -> None:
         _publish(day, text)
 
 
+def _publish_appending(day: str, text: str) -> None:
+    s3, key = S3Hook(aws_conn_id="lake"), f"daily/{day}.txt"
+    earlier = s3.read_key(key, "reports") if s3.check_for_key(key, "reports") else ""
+    _publish(day, earlier + text)
+
+
 @exercise(
     hints=[
         "Open the same `with` block as the lesson did, and create the bucket inside it.",
@@ -122,6 +133,7 @@ def test_with_moto(test: Any) -> None:
         ),
         "fails on its second run. Publish the same day twice.": partial(_publish, replace=False),
         "keeps the first text for ever. Publish different text the second time.": _publish_once,
+        "adds the new text to the old. Compare the whole text, with `==`.": _publish_appending,
     }
     try:
         _judge_test(test, _publish, bugs)

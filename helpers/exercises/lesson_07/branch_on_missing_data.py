@@ -3,7 +3,7 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import dag, task
 
 
-@dag
+@dag()
 def careful_triage() -> None:
     @task.branch
     def choose(ds: str | None = None) -> str:

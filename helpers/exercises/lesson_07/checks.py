@@ -13,6 +13,8 @@ from helpers.runner import run_dag
 
 
 def _task(dag: Any, task_id: str) -> Any:
+    if callable(dag):
+        raise NotYet("That is the function that builds the DAG. Call it, with `()`, and pass the result.")
     require_type(dag, DAG, "a DAG")
     if task_id not in dag.task_dict:
         raise NotYet(f"The DAG has no task called `{task_id}`. Keep its name, and call it inside the DAG.")
@@ -43,7 +45,8 @@ def worst_airport(dag: Any) -> None:
             require_type(returned, str, "an airport's code")
             if returned != airport:
                 raise NotYet(
-                    f"the task returned `{returned}`. Does it count only that day's flights with no `dep_time`?"
+                    f"the task returned `{returned}`. "
+                    "Does it count only that day's flights with no `dep_time`, and take the largest count?"
                 )
 
 
@@ -65,6 +68,7 @@ def branch_on_missing_data(dag: Any) -> None:
         ("2013-02-05", "a day whose flights were never loaded", "missing_data"),
         ("2013-02-04", "a day when every flight left", "all_is_well"),
         ("2013-02-06", "a day when no flight left", "raise_alarm"),
+        ("2013-02-09", "a day when 393 flights never left", "raise_alarm"),
         ("2013-02-10", "a day when a few flights never left", "all_is_well"),
     ]
     for day, kind, wanted in days:
@@ -95,12 +99,15 @@ def no_lookup_at_load(build: Any) -> None:
     if lookups.called:
         raise NotYet("Building the DAG looked up a connection, though no task had started.")
     _task(dag, "share")
+    fraction = "SELECT AVG(flight_date = ?) FROM flights"
+    stale = flights.value(fraction, day)
     flights.query("DELETE FROM flights WHERE flight_date < '2013-02-08'")
-    expected = flights.value("SELECT AVG(flight_date = ?) FROM flights", day)
+    expected = flights.value(fraction, day)
     with trying(f"For {day}, after some flights had been removed"):
         share = run_dag(dag, day).xcom["share"]
         require_number(share)
         if not isclose(share, expected, abs_tol=0.0005):
-            raise NotYet(
-                f"the task returned {share:.3f}, not {expected:.3f}. Count the total when the task runs."
-            )
+            cause = "Divide the day's flights by all flights, with `/`."
+            if isclose(share, stale, abs_tol=0.0005):
+                cause = "Count the total when the task runs."
+            raise NotYet(f"the task returned {share:.3f}, not {expected:.3f}. {cause}")

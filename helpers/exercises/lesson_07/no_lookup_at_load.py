@@ -2,7 +2,7 @@ from airflow.providers.sqlite.hooks.sqlite import SqliteHook
 from airflow.sdk import dag, task
 
 
-@dag
+@dag()
 def daily_share() -> None:
     @task
     def share(ds: str | None = None) -> float:

@@ -2,7 +2,7 @@ from airflow.providers.sqlite.hooks.sqlite import SqliteHook
 from airflow.sdk import dag, task
 
 
-@dag
+@dag()
 def airport_report() -> None:
     @task
     def worst_airport(ds: str | None = None) -> str:
