@@ -11,17 +11,28 @@ from helpers.course_files import lessons
 from helpers.isolation import isolate
 from helpers.lab.home import migrated_database
 
-PAGE = {"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}}
+SETTINGS = {
+    "labconfig/page_config.json": {
+        "disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}
+    },
+    "ipython/profile_default/ipython_kernel_config.json": {
+        "IPKernelApp": {"extensions": ["helpers.reminder"]}
+    },
+}
 
 
 def serve(folder: Path, arguments: list[str]) -> None:
     isolate()  # Kernels inherit this, so they are safe even if the lesson's first cell is skipped.
     # Settings of its own, so that a personal configuration cannot open the server or pick another Python.
     settings = folder / STATE / "jupyter"
-    (settings / "labconfig").mkdir(parents=True, exist_ok=True)
-    (settings / "labconfig" / "page_config.json").write_text(json.dumps(PAGE))
+    for name, content in SETTINGS.items():
+        (settings / name).parent.mkdir(parents=True, exist_ok=True)
+        (settings / name).write_text(json.dumps(content))
     os.environ.update(
-        {FOLDER_VARIABLE: str(folder)}, JUPYTER_CONFIG_DIR=str(settings), JUPYTER_PREFER_ENV_PATH="1"
+        {FOLDER_VARIABLE: str(folder)},
+        JUPYTER_CONFIG_DIR=str(settings),
+        IPYTHONDIR=str(settings / "ipython"),
+        JUPYTER_PREFER_ENV_PATH="1",
     )
     if not os.environ.get("JUPYTER_TOKEN", "unset"):
         del os.environ["JUPYTER_TOKEN"]  # An empty one turns the login off.

@@ -41,6 +41,9 @@ def test_a_learner_runs_a_lesson_answers_an_exercise_and_sees_progress(server, f
         expect(page.locator(f"{NOTEBOOK} h1")).to_contain_text("Start here")
         skipping_the_first_cell = "import os; print(os.environ['AWS_ACCESS_KEY_ID'], 'hook.get_records')"
         expect(run(page, "hook.get_records", skipping_the_first_cell)).to_contain_text("dummy-key")
+        expect(run(page, 'hint("count_planes")')).to_contain_text(
+            "Restart Kernel and Run up to Selected Cell"
+        )
 
         command(page, "notebook:run-all-cells")
         expect(page.locator(f"{NOTEBOOK} .jp-OutputArea", has_text="exercises done")).to_contain_text("0 of")
