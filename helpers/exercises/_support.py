@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sqlite3
 from contextlib import closing
 from numbers import Number
@@ -58,11 +57,15 @@ def judge_quiz(answers: object, key: dict[str, tuple[str, str]]) -> None:
         raise NotYet("Keep the dict and its keys as they were, and replace only each `...`.")
     if all(given is ... for given in answers.values()):
         raise NotAttempted
+    choices = sorted({word for word, _ in key.values()})
     for question, (word, nudge) in key.items():
         given = answers[question]
         if not isinstance(given, str):
             raise NotYet(f'"{question}" needs an answer: one word, in quotes.')
-        if word not in re.findall(r"[a-z]+", given.lower())[-1:]:
+        named = [choice for choice in choices if choice in given.lower()]
+        if len(named) != 1:
+            raise NotYet(f'For "{question}", answer with one of: {", ".join(choices)}.')
+        if named != [word]:
             raise NotYet(f'For "{question}", the answer is not `{given}`. {nudge}')
 
 
