@@ -12,12 +12,17 @@ from airflow.providers.postgres.hooks.postgres import PostgresHook
 from helpers.checker import NotYet, exercise, trying
 from helpers.exercises._support import brief, require_type
 from helpers.exercises.lesson_10._lake import Lake, register
+from helpers.exercises.lesson_10._slips import error_from, given
 from helpers.internals.kernel import forget_backends
 from helpers.isolation import environment_kept
 from helpers.lab import current_lab
 from helpers.services.s3 import BUCKET
 
-LOOK_ALIKES = {"2013-02-04": "flights/2013-02-04.csv.part", "2013-02-02": "old/flights/2013-02-02.csv"}
+LOOK_ALIKES = {
+    "2013-02-04": "flights/2013-02-04.csv.part",
+    "2013-02-02": "old/flights/2013-02-02.csv",
+    "2013-02-09": "flights/copies/2013-02-09.csv",
+}
 
 
 @exercise(
@@ -33,9 +38,10 @@ def missing_days(answer: Any) -> None:
     lake.put(
         "flights/2013-02-01.csv", "flights/2013-02-03.csv", "flights/2013-02-06.csv", *LOOK_ALIKES.values()
     )
-    days = ["2013-02-05", "2013-02-01", "2013-02-04", "2013-02-03", "2013-02-02"]
-    expected = ["2013-02-05", "2013-02-04", "2013-02-02"]
-    with trying("With files for 1, 3 and 6 February, and asked about the 5th, 1st, 4th, 3rd and 2nd"):
+    days = ["2013-02-05", "2013-02-01", "2013-02-04", "2013-02-03", "2013-02-02", "2013-02-09"]
+    expected = ["2013-02-05", "2013-02-04", "2013-02-02", "2013-02-09"]
+    situation = "With files for 1, 3 and 6 February, and asked about the 5th, 1st, 4th, 3rd, 2nd and 9th"
+    with trying(situation), given(lake.conn_id):
         result = answer(lake.conn_id, list(days))
         require_type(result, (list, tuple), "a list of days")
         for day, key in LOOK_ALIKES.items():
@@ -59,7 +65,7 @@ def empty_folder(answer: Any) -> None:
     inside = ["tmp/a.csv", "tmp/2013/02/b.csv"]
     outside = ["tmp_archive/c.csv", "tmp.txt", "reports/tmp/d.csv"]
     lake.put(*inside, *outside)
-    with trying("For the folder `tmp` of the bucket `check-exports`"):
+    with trying("For the folder `tmp` of the bucket `check-exports`"), given(lake.conn_id):
         answer(lake.conn_id, lake.bucket, "tmp")
         left = lake.contents()
         if lost := [key for key in outside if key not in left]:
@@ -74,11 +80,11 @@ def empty_folder(answer: Any) -> None:
 
 @exercise(
     hints=[
-        "Constructing a hook looks nothing up. Do the lookup yourself, first.",
+        "Making a hook looks nothing up. Do the lookup yourself, first.",
         "Every hook class has `get_connection`, and that raises for an id that it cannot find.",
         "Call `S3Hook.get_connection(conn_id)`, ignore its result, and return the hook.",
     ],
-    done="Call it inside the task. At module level, the lookup would run each time the file is parsed.",
+    done="Call it inside the task. Outside one, the lookup would run on every load of the DAG file.",
 )
 def strict_s3_hook(answer: Any) -> None:
     with_keys = {"conn_type": "aws", "login": "example-key", "password": "example-secret"}
@@ -119,11 +125,8 @@ def _require_hook(answer: Any, conn_id: str) -> None:
 
 
 def _require_error(answer: Any, conn_id: str, why: str) -> None:
-    try:
-        answer(conn_id)
-    except Exception:
-        return
-    raise NotYet(f"no error was raised. {why}")
+    if error_from(answer, conn_id) is None:
+        raise NotYet(f"no error was raised. {why}")
 
 
 @exercise(
@@ -149,9 +152,16 @@ def publish_day_summary(answer: Any) -> None:
         answer("check_warehouse", lake.conn_id, day)
         found, expected = _summary(lake, day), {"flights": flights, "cancelled": cancelled}
         if found != expected:
+            if not isinstance(found, dict) or found.keys() != expected.keys():
+                cause = "Write one JSON object, with just those two keys."
+            elif any(isinstance(count, str) for count in found.values()):
+                cause = "The counts must be numbers, not text."
             raise NotYet(f"the summary was `{brief(found)}`, not `{expected}`. {cause}")
 
-    with trying("For 2013-02-09, with three flights of which one left"):
+    with (
+        trying("For 2013-02-09, with three flights of which one left"),
+        given("check_warehouse", lake.conn_id),
+    ):
         require("2013-02-09", 3, 2, "Count that day's rows, and those of them whose `dep_time` is NULL.")
     with trying("On a second run, after a correction to the table"):
         warehouse.run("UPDATE flights SET dep_time = 900 WHERE flight = 1")

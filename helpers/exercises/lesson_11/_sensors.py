@@ -5,16 +5,29 @@ from typing import Any
 
 from airflow.sdk import DAG, BaseSensorOperator
 
+from helpers.checker import NotYet
 from helpers.exercises._support import require_type
 from helpers.runner import Run, run_dag
 
 
-def sensor_in_a_dag(kind: type[BaseSensorOperator], make: Callable[..., Any], *arguments: str) -> Any:
-    """The sensor that `make` builds, as the only task of a DAG."""
+def sensor_in_a_dag(
+    kind: type[BaseSensorOperator], make: Callable[..., Any], conn_id: str, *arguments: str
+) -> Any:
+    """The sensor that `make` builds for `conn_id`, as the only task of a DAG."""
     with DAG("check_sensor"):
-        sensor = make(*arguments)
+        sensor = make(conn_id, *arguments)
     require_type(sensor, kind, f"an `{kind.__name__}`")
+    name = "aws_conn_id" if hasattr(sensor, "aws_conn_id") else "http_conn_id"
+    if (used := getattr(sensor, name)) != conn_id:
+        raise NotYet(f"the sensor uses the connection `{used}`. Pass it `{name}=conn_id`.")
     return sensor
+
+
+def require_production_times(sensor: BaseSensorOperator) -> None:
+    """The exercises' sensors look every five minutes, for six hours."""
+    for name, seconds, wanted in [("timeout", 6 * 3600, "six hours"), ("poke_interval", 300, "five minutes")]:
+        if (found := getattr(sensor, name)) != seconds:
+            raise NotYet(f"The sensor finds its data, but `{name}` is {found:g} seconds, not {wanted}.")
 
 
 def poke_once(sensor: Any, day: str) -> Run:

@@ -4,12 +4,13 @@ from typing import Any
 
 from airflow.providers.amazon.aws.sensors.s3 import S3KeySensor
 from airflow.providers.common.sql.sensors.sql import SqlSensor
-from airflow.sdk import PokeReturnValue
+from airflow.sdk import PokeReturnValue, XComArg
 
 from helpers.checker import NotAttempted, NotYet, exercise, trying
 from helpers.exercises._support import Flights, brief, require_type
 from helpers.exercises.lesson_10._lake import Lake, register
-from helpers.exercises.lesson_11._sensors import poke_once, sensor_in_a_dag
+from helpers.exercises.lesson_10._slips import error_from, given
+from helpers.exercises.lesson_11._sensors import poke_once, require_production_times, sensor_in_a_dag
 
 HEADER = "flight_date,carrier,flight\n"
 
@@ -45,10 +46,9 @@ def daily_file_sensor(answer: Any) -> None:
         with trying(f"With `{folder}/{day}.csv` in the bucket, in the run for that day"):
             _require_it_finds(sensor_in_a_dag(S3KeySensor, answer, lake.conn_id, folder), day)
     sensor = sensor_in_a_dag(S3KeySensor, answer, lake.conn_id, "crews")
-    for name, seconds, wanted in [("timeout", 6 * 3600, "six hours"), ("poke_interval", 300, "five minutes")]:
-        if (found := getattr(sensor, name)) != seconds:
-            raise NotYet(f"The key is right, but `{name}` is {found:g} seconds, not {wanted}.")
-    with trying("In the run for 2013-02-13, with only other days' files in the bucket"):
+    require_production_times(sensor)
+    lake.put("crews/2013-02-13.csv.part")
+    with trying("In the run for 2013-02-13, with only other days' files and an unfinished `.csv.part`"):
         if (state := poke_once(sensor, "2013-02-13").states[sensor.task_id]) != "failed":
             cause = "Leave out `soft_fail`." if state == "skipped" else "Wait for that day's own key."
             raise NotYet(f"the sensor ended as `{state}`, not `failed`. {cause}")
@@ -61,8 +61,12 @@ def _require_it_finds(sensor: S3KeySensor, day: str) -> None:
     pokes = [line for line in run.logs[sensor.task_id] if "Poking" in line]
     if not pokes:
         raise NotYet(f"the sensor did not get to look. {run.why_failed()}")
-    cause = " An f-string turns `{{` into `{`, and that is no longer a template." if "{" in pokes[0] else ""
-    raise NotYet(f"the sensor looked for `{pokes[0].partition(' : ')[2]}`.{cause}")
+    key, cause = pokes[0].partition(" : ")[2], ""
+    if "{folder}" in key:
+        cause = " Without the `f`, Python does not fill in `{folder}`."
+    elif "{" in key:
+        cause = " An f-string turns `{{` into `{`, and that is no longer a template."
+    raise NotYet(f"the sensor looked for `{key}`.{cause}")
 
 
 @exercise(
@@ -75,6 +79,7 @@ def _require_it_finds(sensor: S3KeySensor, day: str) -> None:
 )
 def flights_have_arrived(answer: Any) -> None:
     lake, day = Lake(), "2013-02-03"
+    lake.put(f"flights/{day}.csv.part", text=HEADER)
     for situation, text in [
         ("With no file", None),
         ("With an empty file", ""),
@@ -82,26 +87,33 @@ def flights_have_arrived(answer: Any) -> None:
     ]:
         if text is not None:
             lake.put(f"flights/{day}.csv", text=text)
-        with trying(situation):
-            if answer(lake.conn_id, day):
-                raise NotYet("your poke said that it was done, though there is no flight yet.")
+        with trying(situation), given(lake.conn_id):
+            _require_not_done(answer(lake.conn_id, day))
     for count in (1, 3):
         lake.put(f"flights/{day}.csv", text=HEADER + f"{day},UA,1018\n" * count)
-        with trying(f"With a header and {'one flight' if count == 1 else 'three flights'}"):
+        with (
+            trying(f"With a header and {'one flight' if count == 1 else 'three flights'}"),
+            given(lake.conn_id),
+        ):
             _require_done(answer(lake.conn_id, day), count)
     wrong = register("check_wrong_secret", {**lake.server.connection(), "password": "not-the-secret"})
     with trying("With a wrong password"):
-        try:
-            answer(wrong, day)
-        except Exception:
-            return
-        raise NotYet("no error was raised, so the sensor would wait in vain. Do not catch every error.")
+        if error_from(answer, wrong, day) is None:
+            raise NotYet("no error was raised, so the sensor would wait in vain. Do not catch every error.")
+
+
+def _require_not_done(result: Any) -> None:
+    if isinstance(result, XComArg):
+        raise NotYet("calling your function only built a task. Leave out `@task.sensor` here.")
+    if result:
+        cause = "" if isinstance(result, PokeReturnValue) else f" `{brief(result)}` counts as true."
+        raise NotYet(f"your poke said that it was done, though there is no flight yet.{cause}")
 
 
 def _require_done(result: Any, count: int) -> None:
-    require_type(result, PokeReturnValue, "a `PokeReturnValue`, which alone can hand on a value")
-    if not result:
+    if isinstance(result, PokeReturnValue | int) and not result:
         raise NotYet("your poke said that it was not done.")
+    require_type(result, PokeReturnValue, "a `PokeReturnValue`, which alone can hand on a value")
     if result.xcom_value != count:
         raise NotYet(
             f"`xcom_value` was `{brief(result.xcom_value)}`, not {count}. Count only the flights' lines."
@@ -129,18 +141,18 @@ def whole_day_sql(answer: Any) -> None:
     for day, (_, missing) in gaps.items():
         flights.query(f"DELETE FROM weather WHERE weather_date = ? AND {missing}", day)
 
-    def passes(day: str) -> bool:
-        return SqlSensor(task_id="wait", conn_id=flights.conn_id, sql=answer, parameters={"day": day}).poke(
-            {}
-        )
+    def sensor_for(day: str) -> SqlSensor:
+        sensor = SqlSensor(task_id="wait", conn_id=flights.conn_id, sql=answer, parameters={"day": day})
+        sensor.render_template_fields({"ds": day})
+        return sensor
 
     with trying("For a complete day"):
-        if not passes("2013-02-01"):
+        if not sensor_for("2013-02-01").poke({}):
             raise NotYet("the sensor would keep waiting. The first cell must be true for a day's 72 rows.")
     for day, (description, _) in gaps.items():
         with trying(f"For a day {description}"):
-            if passes(day):
-                first_cell = flights.value(answer, day)
+            if (sensor := sensor_for(day)).poke({}):
+                first_cell = flights.hook().get_first(sensor.sql, {"day": day})[0]
                 raise NotYet(f"the sensor would pass, because the first cell was `{brief(first_cell)}`.")
 
 
@@ -158,7 +170,7 @@ def ways_to_wait(answer: Any) -> None:
         raise NotAttempted
     for case, objections in OBJECTIONS.items():
         with trying(f"For `{case}`"):
-            if (way := answer.get(case)) not in ("poke", "reschedule", "deferrable"):
+            if (way := str(answer.get(case)).strip().lower()) not in ("poke", "reschedule", "deferrable"):
                 raise NotYet('choose one of `"poke"`, `"reschedule"` and `"deferrable"`.')
             if way in objections:
                 raise NotYet(objections[way])

@@ -1,17 +1,19 @@
 """Checks for lesson 12."""
 
-from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from airflow.providers.http.hooks.http import HttpHook
 from airflow.providers.http.sensors.http import HttpSensor
 from airflow.sdk.exceptions import AirflowSensorTimeout
 from requests import Response
+from tenacity import RetryError
 
 from helpers.checker import NotYet, exercise, trying
 from helpers.exercises._support import as_airflow_reads, brief, require_type
 from helpers.exercises.lesson_10._lake import register
-from helpers.exercises.lesson_11._sensors import poke_once, sensor_in_a_dag
+from helpers.exercises.lesson_10._slips import USE_THE_ID, error_from
+from helpers.exercises.lesson_11._sensors import poke_once, require_production_times, sensor_in_a_dag
 from helpers.exercises.lesson_12._traffic import watched
 from helpers.lab import current_lab
 from helpers.services.days import DAYS
@@ -24,6 +26,11 @@ ASKED_WAIT = 4
 
 def _fresh_api() -> WeatherApi:
     return current_lab().weather_api(CONN_ID)
+
+
+def _require_a_request(api: WeatherApi) -> None:
+    if not api.requests:
+        raise NotYet(f"no request reached the server that `conn_id` leads to. {USE_THE_ID}")
 
 
 @exercise(
@@ -42,20 +49,20 @@ def http_connection(answer: Any) -> None:
             if (connection.login, connection.password) != (login, password):
                 raise NotYet("the `login` and `password` fields do not hold what was given.")
             hook = HttpHook(http_conn_id=connection.conn_id)
-            _require_url(hook.url_from_endpoint("weather"), base_url)
+            _require_url(hook.url_from_endpoint("weather"), base_url, connection.port)
             if connection.conn_type != "http":
                 raise NotYet(f"the type was `{connection.conn_type}`. `HttpOperator` needs it to be `http`.")
 
 
-def _require_url(url: str, base_url: str) -> None:
+def _require_url(url: str, base_url: str, port: int | None) -> None:
     expected = base_url.rstrip("/") + "/weather"
     if url.replace(":443/", "/") == expected:
         return
     if url.startswith("http:") and expected.startswith("https:"):
         raise NotYet(f"the hook would call `{url}`, and send the password unencrypted.")
-    raise NotYet(
-        f"the hook would call `{url}`, not `{expected}`. It adds `port` after all that `host` holds."
-    )
+    misplaced = port and urlsplit(url).port != port
+    cause = "It adds `port` after all that `host` holds." if misplaced else "Keep every part of the base URL."
+    raise NotYet(f"the hook would call `{url}`, not `{expected}`. {cause}")
 
 
 @exercise(
@@ -68,12 +75,13 @@ def _require_url(url: str, base_url: str) -> None:
 )
 def fetch_all_weather(answer: Any) -> None:
     for start, end in [("2013-02-03", "2013-02-03"), (DAYS[0], DAYS[-1]), ("2013-03-01", "2013-03-02")]:
-        _fresh_api()
+        api = _fresh_api()
         days = [day for day in DAYS if start <= day <= end]
         expected = [(day, hour, at) for day in days for hour in range(24) for at in ("EWR", "JFK", "LGA")]
         with trying(f"From {start} to {end}"):
             with watched(len(expected) // 5 + 10, "Does `offset` grow by a page, and does the loop end?"):
                 rows = answer(CONN_ID, start, end)
+            _require_a_request(api)
             _require_rows(rows, expected)
 
 
@@ -106,6 +114,7 @@ def get_patiently(answer: Any) -> None:
         for status in (500, 502, 503):
             api.fail(status=status)
         _require_success(answer)
+        _require_a_request(api)
     with trying(f"After a 429 that asks for a wait of {ASKED_WAIT} seconds"):
         _fresh_api().rate_limit(retry_after=ASKED_WAIT)
         first, second, *_ = _require_success(answer)
@@ -130,13 +139,13 @@ def _require_success(answer: Any) -> list[float]:
 
 
 def _require_error(answer: Any, attempts: int, advice: str) -> None:
-    returned = False
-    with watched(10, advice) as times, suppress(Exception):
-        answer(CONN_ID, "health")
-        returned = True
+    with watched(10, advice) as times:
+        error = error_from(answer, CONN_ID, "health")
     if len(times) > attempts:
         raise NotYet(f"you made {len(times)} attempts. {advice}")
-    if returned:
+    if isinstance(error, RetryError):
+        raise NotYet("tenacity's `RetryError` came out in place of the server's error. Set `reraise`.")
+    if error is None:
         raise NotYet(
             "no error was raised, so the task would go on without its data. Let the last one through."
         )
@@ -145,18 +154,14 @@ def _require_error(answer: Any, attempts: int, advice: str) -> None:
 @exercise(
     hints=[
         "Start from the sensor in `daily_weather`. It already tells an empty page from a full one.",
-        "Your list of allowed codes replaces the default one, and its codes are texts.",
-        'Add `response_error_codes_allowlist=["404", "429", "503"]`, and a `timeout` of some hours.',
+        "Your list of allowed codes replaces the default one. And which mode gives its slot back?",
+        'Add `response_error_codes_allowlist=["404", "429", "503"]` and `mode="reschedule"`, and lengthen both times.',
     ],
     done='Name the errors that mean "not yet". Any other should still stop the run and tell someone.',
 )
 def steady_weather_sensor(answer: Any) -> None:
     _fresh_api()
     sensor = sensor_in_a_dag(HttpSensor, answer, CONN_ID)
-    if sensor.timeout > 24 * 3600:
-        raise NotYet(
-            f"The sensor would wait for {sensor.timeout / 3600:g} hours. Set a `timeout` of a day at most."
-        )
     if not all(isinstance(code, str) for code in sensor.response_error_codes_allowlist):
         raise NotYet(
             'The allowed codes must be texts, such as `"503"`: the sensor compares them with a message.'
@@ -177,6 +182,20 @@ def steady_weather_sensor(answer: Any) -> None:
             "check_wrong_password", {**_fresh_api().connection(), "password": "not-the-password"}
         )
         _require_outcome(answer, wrong, "failed", "Allow only the three codes, and hide no other error.")
+    _require_a_long_wait(sensor)
+
+
+def _require_a_long_wait(sensor: HttpSensor) -> None:
+    require_production_times(sensor)
+    if sensor.soft_fail:
+        raise NotYet("After six hours the sensor would be skipped, and nobody told. Leave out `soft_fail`.")
+    if sensor.mode != "reschedule":
+        cause = (
+            "With a `response_check`, `deferrable` is ignored."
+            if sensor.deferrable
+            else "Look at its `mode`."
+        )
+        raise NotYet(f"The sensor would hold a slot for the whole wait. {cause}")
 
 
 def _require_outcome(answer: Any, conn_id: str, expected: str, advice: str) -> None:
