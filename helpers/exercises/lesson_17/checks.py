@@ -12,18 +12,28 @@ from helpers.exercises._support import Flights, brief, require_type
 from helpers.runner import run_dag
 
 STATES = [
-    ("an unset variable", None, "missing", ""),
-    ("a sound URI", "postgres://etl:iris@a.example.com/shop", "fine", "Is the id in capitals in the name?"),
-    ("an empty variable", "", "missing", "Airflow treats an empty variable as an unset one."),
-    ("sound JSON", '{"conn_type": "http", "host": "a.example.com"}', "fine", "JSON is not read as a URI."),
-    ("a URI with a raw `/` in its password", "postgres://etl:ir/is@a.example.com", "malformed", ""),
-    (
-        "JSON with the key `user`",
-        '{"conn_type": "http", "user": "etl"}',
-        "malformed",
-        "Let Airflow parse it.",
-    ),
+    ("an unset variable", None, "missing"),
+    ("a sound URI", "postgres://etl:iris@a.example.com/shop", "fine"),
+    ("an empty variable", "", "missing"),
+    ("sound JSON", '{"conn_type": "http", "host": "a.example.com"}', "fine"),
+    ("a URI with a raw `/` in its password", "postgres://etl:ir/is@a.example.com", "malformed"),
+    ("JSON with the key `user`", '{"conn_type": "http", "user": "etl"}', "malformed"),
+    ("a URI whose path lands in `schema`", "http://a.example.com/v2", "fine"),
+    ("a type whose provider is not installed", "snowflake://etl:iris@a.example.com", "fine"),
 ]
+
+
+def _likely_cause(state: str, expected: str) -> str:
+    match state, expected:
+        case "missing", "fine":
+            return "Is the id in capitals in the name?"
+        case "fine" | "malformed", "missing":
+            return "Look for the variable first. Airflow treats an empty variable as an unset one."
+        case "malformed", "fine":
+            return "Airflow parses this text, and nothing more is asked. Did you catch some other error?"
+        case "fine", "malformed":
+            return "Let Airflow parse it, whether it is a URI or JSON."
+    return ""
 
 
 @exercise(
@@ -34,13 +44,14 @@ STATES = [
     done='A variable that is set and "isn\'t defined" is malformed. You found that without printing its value.',
 )
 def variable_state(state_of: Any) -> None:
-    for situation, text, expected, nudge in STATES:
+    for situation, text, expected in STATES:
         if text is not None:
             os.environ["AIRFLOW_CONN_CHECK_STATE"] = text
         with trying(f"For {situation}"):
             state = state_of("check_state")
             require_type(state, str, "one of the three words")
             if state != expected:
+                nudge = _likely_cause(state, expected)
                 raise NotYet(f"you returned `{brief(state)}`, not `{expected!r}`. {nudge}".strip())
 
 
@@ -83,6 +94,8 @@ def _orders(connection: Connection) -> None:
         password="2013/blizzard",
         schema="shop",
     )
+    if connection.port not in (None, 5432):
+        raise NotYet(f"Airflow read `port` as `{connection.port}`. The ticket names none, so leave it out.")
 
 
 def _tracking(connection: Connection) -> None:
@@ -96,6 +109,8 @@ def _tracking(connection: Connection) -> None:
 
 def _exports(connection: Connection) -> None:
     _require_fields(connection, conn_type="aws")
+    if connection.login or connection.password:
+        raise NotYet("the connection has keys. To use the machine's own, leave out the login and password.")
     if connection.extra_dejson.get("region_name") != "eu-west-1":
         raise NotYet("the AWS hooks would not find the region. They read it from the extra `region_name`.")
 
@@ -113,7 +128,7 @@ def weekly_flights(build: Any) -> None:
     dag = build()
     require_type(dag, DAG, "a DAG")
     if getattr(dag.timetable, "expression", None) not in ("@daily", "0 0 * * *"):
-        raise NotYet('The DAG no longer runs each midnight. `schedule_interval` is now `schedule="@daily"`.')
+        raise NotYet('The DAG is no longer `@daily`. `schedule_interval` is now `schedule="@daily"`.')
     if "count" not in dag.task_ids:
         raise NotYet("Keep the task id `count`.")
     if dag.start_date and f"{dag.start_date:%F}" > "2013-02-01":
@@ -134,7 +149,8 @@ def weekly_flights(build: Any) -> None:
                 count = count[0]
             if count == expected - on_the_day:
                 raise NotYet(
-                    "the run's own day was left out. With `@daily`, the interval ends where it starts."
+                    "the run's own day was left out. The range must include `ds`, "
+                    "and with `@daily`, `data_interval_end` is no later than `ds`."
                 )
             if count != expected:
                 raise NotYet(

@@ -45,6 +45,8 @@ def fresh_warehouse(*days: str) -> PostgresHook:
 
     standing_in("warehouse", current_lab().postgres("check_warehouse"))
     warehouse = PostgresHook("warehouse")
+    # Without a limit, a stage that waits for its own lock would hang the check for ever.
+    warehouse.run("ALTER ROLE CURRENT_USER SET lock_timeout = '2s'")
     warehouse.run(CREATE_TABLES)
     for table in KEYS:
         fill = f"INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, %s)"
