@@ -3,6 +3,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from unittest.mock import patch
 
 import requests
 from airflow.providers.amazon.aws.hooks.s3 import S3Hook
@@ -24,8 +25,10 @@ def own_client(*conn_ids: str) -> Iterator[RestClient]:
     live = running_airflow()
     with RestClient(live.url) as api:
         api.headers.update(live.api.headers)
+        slip = NotYet("your function used `live.api`. Use the `api` that it is passed.")
         try:
-            yield api
+            with patch.object(live.api, "request", side_effect=slip):
+                yield api
         finally:
             for conn_id in conn_ids:
                 live.api.delete(f"/connections/{conn_id}")
@@ -62,12 +65,21 @@ def require_stored(answer: Any, api: RestClient, body: dict[str, str]) -> None:
     try:
         answer(api, dict(body))
     except requests.HTTPError as error:
-        status = error.response.status_code
-        cause = {409: " `POST` only creates.", 404: " `PATCH` only updates, at the body's own id."}
-        raise NotYet(f"Airflow answered {status}.{cause.get(status, '')}") from None
+        raise NotYet(refusal(error.response)) from None
     host = api.get(f"/connections/{body['connection_id']}").json().get("host")
     if host != body["host"]:
         raise NotYet(f"the stored host is `{host}`, not `{body['host']}`. The body has to reach Airflow.")
+
+
+def refusal(response: requests.Response) -> str:
+    """What Airflow said to a request that it refused, and the likely cause."""
+    causes = {
+        400: "The id in the path must be the body's `connection_id`.",
+        404: "`PATCH` only updates, at the body's own id.",
+        409: "`POST` only creates.",
+        422: "Send the body with `json=`, and call the id `connection_id`.",
+    }
+    return f"Airflow answered {response.status_code}. {causes.get(response.status_code, '')}".strip()
 
 
 def require_refusal(answer: Any, api: RestClient, body: dict[str, str]) -> None:
@@ -94,15 +106,25 @@ def broken_connections(answer: Any) -> None:
         ("a wrong password", "check_bad", True, "A failed test also answers 200: read its `status`."),
         ("an unknown id", "check_absent", True, "Airflow answers 404 for it, and it counts as broken."),
     ]
+    live.add_connection("check_good", fields)
+    live.add_connection("check_bad", fields | {"password": "not-the-password"})
     with own_client("check_good", "check_bad") as api:
-        live.add_connection("check_good", fields)
-        live.add_connection("check_bad", fields | {"password": "not-the-password"})
+        api.hooks["response"].append(require_understood)
         for situation, conn_id, is_broken, advice in cases:
             with trying(f"For {situation}"):
                 require_ids(answer(api, [conn_id]), [conn_id] * is_broken, advice)
         with trying("For three ids at once"):
             found = answer(api, ["check_absent", "check_good", "check_bad"])
             require_ids(found, ["check_absent", "check_bad"], "Go on to the end of the list.")
+
+
+def require_understood(response: requests.Response, **_: object) -> None:
+    """A malformed request would otherwise pass for a broken connection."""
+    if response.status_code in (400, 422):
+        raise NotYet(
+            f"Airflow answered {response.status_code} and tested nothing. "
+            'To test a stored connection, send only its id: `json={"connection_id": conn_id}`.'
+        )
 
 
 def require_ids(found: Any, expected: list[str], advice: str) -> None:
@@ -132,7 +154,10 @@ def hand_over(answer: Any) -> None:
             if any(hook.read_key(key, BUCKET) != text for key, text in sources.items()):
                 raise NotYet("the day's own file was overwritten. Use a key of your own.")
             if len(hook.list_keys(BUCKET)) == len(sources):
-                raise NotYet("nothing new is in the bucket, so a second machine has no rows to read.")
+                raise NotYet(
+                    "nothing new is in the bucket, so a second machine has no rows to read. "
+                    "Save them there, with the `conn_id` that you are passed."
+                )
             if list(places.values()).count(places[day]) > 1:
                 raise NotYet(
                     "the rows went to the same place as the day before. Overlapping runs would mix them."
@@ -143,6 +168,18 @@ def hand_over(answer: Any) -> None:
                 raise NotYet(f"`count_cancelled` gave `{brief(found)}`, not {expected}.")
     with trying("When the first task was retried"):
         save("check_lake", "2013-02-08")
+    hook.delete_objects(BUCKET, [key for key in hook.list_keys(BUCKET) if key not in sources])
+    with trying("With the saved rows removed from the bucket"):
+        require_no_other_source(count, places["2013-02-08"], NEVER_LEFT["2013-02-08"])
+
+
+def require_no_other_source(count: Any, place: Any, rows: int) -> None:
+    try:
+        found = count("check_lake", place)
+    except Exception:
+        return
+    if found == rows:
+        raise NotYet(f"`count_cancelled` still gave {rows}. It must read what the first task saved there.")
 
 
 def through_xcom(value: object) -> Any:
@@ -151,7 +188,10 @@ def through_xcom(value: object) -> Any:
         raise NotYet("`save_cancelled` returned `None`, so the second task cannot know where to look.")
     if isinstance(value, str | os.PathLike) and os.path.isfile(value):
         raise NotYet("the result names a file on this machine's disk. The next worker does not have it.")
-    text = json.dumps(value)
+    try:
+        text = json.dumps(value)
+    except TypeError:
+        raise NotYet(f"the result was `{brief(value)}`. Return the object's name as plain text.") from None
     if len(text) > LONGEST_NAME:
         raise NotYet(
             "the result holds the rows themselves. XCom lives in the metadata database: pass a name."
