@@ -12,13 +12,14 @@ from airflow.sdk.exceptions import AirflowException
 
 from helpers.checker import NotYet, exercise, trying
 from helpers.exercises._support import require_type
-from helpers.exercises.lesson_08._warehouse import CONN_ID, fresh_warehouse, raises
+from helpers.exercises.lesson_08._warehouse import CONN_ID, explaining_waits, fresh_warehouse, raises
 from helpers.lab import current_lab
 
 DAILY = """CREATE TABLE daily (flight_date date, origin text, scheduled integer NOT NULL,
     cancelled integer NOT NULL CHECK (cancelled <= scheduled), PRIMARY KEY (flight_date, origin))"""
 LOADS = """CREATE TABLE loads (source text, day date, row_count integer, first_loaded timestamptz,
     PRIMARY KEY (source, day))"""
+ROW_WRITERS = "SELECT xmin::text FROM daily ORDER BY 1"  # The transaction that wrote each row.
 AIRPORTS = ("EWR", "JFK", "LGA")
 
 
@@ -41,17 +42,17 @@ def _daily_rows(hook: PostgresHook) -> list[tuple]:
     done="`= ANY(%s)` takes a list of any length, even an empty one, and never reads it as SQL.",
 )
 def worst_day(answer: Any) -> None:
-    cancelled = {1: (50, 0, 1), 2: (30, 30, 2), 3: (0, 40, 90)}
+    cancelled = {1: (50, 0, 1), 2: (30, 30, 2), 3: (0, 40, 90), 4: (45,)}
     _daily_with(
         [
             (date(2013, 3, day), origin, 100, count)
             for day, counts in cancelled.items()
-            for origin, count in zip(AIRPORTS, counts, strict=True)
+            for origin, count in zip(AIRPORTS, counts, strict=False)
         ]
     )
     cases = [
         (["EWR"], date(2013, 3, 1), "Count only the airports in `origins`, and take the highest."),
-        (["EWR", "JFK"], date(2013, 3, 2), "Add the airports up for each day before you compare days."),
+        (["EWR", "JFK"], date(2013, 3, 2), "Add the airports up, with `sum(cancelled)` for each day."),
         (["BOS"], None, "No row has that airport."),
         (["O'Hare", "LGA"], date(2013, 3, 3), "Pass the list as a bound parameter."),
         ([], None, "No airport means no row."),
@@ -67,8 +68,8 @@ def worst_day(answer: Any) -> None:
 
 @exercise(
     hints=[
-        "`run` and `insert_rows` each open a connection and commit it. You need one transaction for both.",
-        "Do the delete and the inserts on the connection that `with hook.get_conn() as conn:` gives you.",
+        "`run` and `insert_rows` each open a link and commit it. You need one transaction for both.",
+        "Do the delete and the inserts on the link that `with hook.get_conn() as conn:` gives you.",
         'In that block: `conn.execute("DELETE ...", [day])`, then `conn.execute("INSERT ...", row)` in a loop.',
     ],
     done="Readers see the old day until the commit and the new day after it, and never an empty one.",
@@ -78,7 +79,10 @@ def replace_day(answer: Any) -> None:
     new = [(day, "EWR", 10, 1), (day, "JFK", 20, 2)]
     hook = _daily_with([*((day, origin, 99, 9) for origin in AIRPORTS), other_day])
     with trying("Given two good rows for a day that had three"):
-        answer(CONN_ID, day, list(new))
+        with explaining_waits(
+            "The hook's methods open links of their own. Inside the block, use only `conn`."
+        ):
+            answer(CONN_ID, day, list(new))
         if other_day not in (rows := _daily_rows(hook)):
             raise NotYet("another day's row was deleted too. Delete only the rows of `day`.")
         if rows[:-1] != new:
@@ -89,6 +93,7 @@ def replace_day(answer: Any) -> None:
         "cancels more than it scheduled": (day, "LGA", 5, 6),
         "repeats the first": (day, "EWR", 30, 3),
     }
+    writers = hook.get_records(ROW_WRITERS)
     for fault, bad_row in bad_rows.items():
         with trying(f"Given a second row that {fault}"):
             raised = raises(answer, CONN_ID, day, [(day, "EWR", 30, 3), bad_row])
@@ -96,6 +101,11 @@ def replace_day(answer: Any) -> None:
                 raise NotYet(
                     f"the day was left with `{rows[:-1]}` in place of its two old rows. "
                     "The delete and every insert must share one transaction."
+                )
+            if hook.get_records(ROW_WRITERS) != writers:
+                raise NotYet(
+                    "the old rows were deleted and then put back. A crash in between would lose them. "
+                    "Let one transaction undo the delete for you."
                 )
             if not raised:
                 raise NotYet("no error came out, so the task would pass with nothing loaded. Let it through.")
@@ -152,32 +162,33 @@ def _compare_loads(found: dict, expected: dict) -> None:
 def complete_day_sql(answer: Any) -> None:
     with trying("For `complete_day_sql`"):
         require_type(answer, str, "SQL text")
+    own_rows = "It must give a row of true values, from that day's rows alone."
+    every_row = "Only the first row is read, and it must say that every airport has a scheduled flight."
+    # For each day: its airports' (scheduled, cancelled), whether it is complete, and the advice.
     days = {
-        "a complete day": (300, 200, 1),
-        "a day with only two airports": (300, 200),
-        "a day with no flights at LGA": (300, 200, 0),
-        "a day with no flights at EWR": (0, 200, 100),
-        "a day with no rows": (),
+        "a complete day": ([(300, 0), (200, 0), (1, 0)], True, own_rows),
+        "a complete day with every flight cancelled": ([(3, 3)] * 3, True, "Only `scheduled` matters."),
+        "a day with only two airports": (
+            [(300, 0), (200, 0)],
+            False,
+            "Only the first row is read, and it must say that the day has three rows.",
+        ),
+        "a day with no flights at LGA": ([(300, 0), (200, 0), (0, 0)], False, every_row),
+        "a day with no flights at EWR": ([(0, 0), (200, 0), (100, 0)], False, every_row),
+        "a day with no rows": ([], False, "Count the day's rows."),
     }
     dates = {what: f"2013-03-0{number}" for number, what in enumerate(days, 1)}
     _daily_with(
         [
-            (dates[what], origin, count, 0)
-            for what, counts in days.items()
-            for origin, count in zip(AIRPORTS, counts, strict=False)
+            (dates[what], origin, *counts)
+            for what, (airports, _, _) in days.items()
+            for origin, counts in zip(AIRPORTS, airports, strict=False)
         ]
     )
-    for what, day in dates.items():
+    for what, (_, complete, advice) in days.items():
         with trying(f"For {what}"):
-            passed = _check_passes(answer, day)
-            if passed and what != "a complete day":
-                raise NotYet(
-                    "the check passed. Only the first row is read, and it must speak for the whole day."
-                )
-            if not passed and what == "a complete day":
-                raise NotYet(
-                    "the check failed. It must give a row of true values, from that day's rows alone."
-                )
+            if _check_passes(answer, dates[what]) != complete:
+                raise NotYet(f"the check {'failed' if complete else 'passed'}. {advice}")
 
 
 def _check_passes(sql: str, day: str) -> bool:
@@ -219,6 +230,12 @@ def reporting_extra(answer: Any) -> None:
                 except psycopg.ProgrammingError as error:
                     raise NotYet(
                         f"the driver said `{str(error).strip()}`. A server setting goes inside `options`."
+                    ) from None
+                except psycopg.OperationalError as error:
+                    reason = str(error).rpartition("FATAL:")[2].strip().splitlines()[0]
+                    raise NotYet(
+                        f"connecting failed with `{reason}`. `options` is one string, with `-c name=value` "
+                        "for each setting and spaces between them. The unit for seconds is `s`."
                     ) from None
                 if found != wanted:
                     unit = " A number with no unit is milliseconds." if found.endswith("ms") else f" {advice}"

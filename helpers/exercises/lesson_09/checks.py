@@ -1,9 +1,12 @@
 """Each check tries the answer on frames, files and tables that the lesson did not show."""
 
 import csv
+import gc
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -12,9 +15,10 @@ import numpy as np
 import pandas as pd
 import psycopg
 
+from helpers import recipes
 from helpers.checker import NotYet, exercise, trying
 from helpers.exercises._support import brief
-from helpers.exercises.lesson_08._warehouse import CONN_ID, fresh_warehouse, raises
+from helpers.exercises.lesson_08._warehouse import CONN_ID, explaining_waits, fresh_warehouse, raises
 from helpers.lab import current_lab
 
 PLANES = "CREATE TABLE planes (tailnum text, manufacturer text, model text, seats integer)"
@@ -22,7 +26,7 @@ DELAYS = """CREATE TABLE delays (flight_date date, flight integer, dep_delay int
     PRIMARY KEY (flight_date, flight));
     CREATE TABLE delays_staging (LIKE delays);
     INSERT INTO delays VALUES ('2013-03-01', 9, 90), ('2013-03-05', 5, 50)"""
-EXPORTED_ROWS = 25_000
+EXPORTED_ROWS = 35_000  # Four chunks of the default size.
 
 
 def _new_file(name: str) -> Path:
@@ -37,7 +41,7 @@ def _new_file(name: str) -> Path:
         "A column of floats turns `None` back into `NaN`. A column of dtype `object` keeps it.",
         "Call `astype(object)` before `where`.",
     ],
-    done="As objects, the values also escape being squeezed into one dtype, which would round big integers.",
+    done="Every driver reads `None` as NULL, so these rows suit any SQL hook.",
 )
 def clean_rows(answer: Any) -> None:
     noon = pd.Timestamp("2013-03-01 12:00")
@@ -45,7 +49,7 @@ def clean_rows(answer: Any) -> None:
         "floats with a gap": {"delay": [0.0, None]},
         "big integers beside floats": {"id": [2**53 + 1, 2], "delay": [0.5, None]},
         "text and times with gaps": {"note": ["", None, "nan"], "left_at": [noon, noon, None]},
-        "nullable integers": {"seats": [None, 0], "full": [False, True]},
+        "`Int64` integers with a gap": {"seats": [None, 0], "full": [False, True]},
     }
     for what, columns in frames.items():
         frame = pd.DataFrame(columns)
@@ -55,10 +59,17 @@ def clean_rows(answer: Any) -> None:
                 raise NotYet(
                     f"the result was a `{type(result).__name__}`. `insert_rows` needs a list of rows."
                 )
-            _compare_rows([tuple(row) for row in result], list(zip(*columns.values(), strict=True)))
+            rows = list(result)
+            if any(isinstance(row, dict) for row in rows):
+                raise NotYet(
+                    "the rows were dicts. `insert_rows` needs each row as a list or tuple of values."
+                )
+            _compare_rows([tuple(row) for row in rows], list(zip(*columns.values(), strict=True)))
 
 
 def _compare_rows(found: list[tuple], expected: list[tuple]) -> None:
+    if len(found) != len(expected):
+        raise NotYet(f"the rows were `{brief(found)}`. Keep all {len(expected)} rows, gaps or not.")
     if list(map(len, found)) != list(map(len, expected)):
         raise NotYet(
             f"the rows were `{brief(found)}`. Give one value for each column, and leave the index out."
@@ -92,7 +103,7 @@ def load_planes(answer: Any) -> None:
         path.write_text(f"{header}\n{line}\n")
         expected.append(row)
         with trying(f"For a file headed `{header}`"):
-            answer(CONN_ID, str(path))
+            _load_keeping_file(answer, path)
             found = hook.get_records("SELECT * FROM planes ORDER BY tailnum")
             if found != expected:
                 gained = [plane for plane in found if plane not in expected]
@@ -103,14 +114,30 @@ def load_planes(answer: Any) -> None:
                 )
     # Pasted into a COPY, this header is a valid list of columns and a harmless comment.
     path.write_text("tailnum,manufacturer,model,seats /* or any SQL */\nN4,BOEING,757,178\n")
-    if not raises(answer, CONN_ID, str(path)):
-        raise NotYet(
-            "A file whose last column is headed `seats /* or any SQL */` was loaded, so its header was run as SQL. "
-            "Refuse any name but the table's four."
-        )
+    with trying("For a file whose last column is headed `seats /* or any SQL */`"):
+        raised = raises(answer, CONN_ID, str(path))
+        if not raised and hook.get_first("SELECT count(*) FROM planes")[0] > len(expected):
+            raise NotYet(
+                "the row was loaded. A header can carry SQL, so refuse any name but the table's four."
+            )
+        if not raised:
+            raise NotYet("no error came out, so the task would pass with nothing loaded. Raise one.")
     path.unlink()
     if not raises(answer, CONN_ID, str(path)):
         raise NotYet("For a missing file, no error came out, so the task would pass with nothing loaded.")
+
+
+def _load_keeping_file(answer: Any, path: Path) -> None:
+    """Harm to the file is reported ahead of any error, which it would explain."""
+    sent = path.read_bytes()
+    try:
+        answer(CONN_ID, str(path))
+    finally:
+        left = path.read_bytes() if path.exists() else None
+        if left == b"":
+            raise NotYet("the file was emptied. Keep `FROM STDIN` on the line with the table's name.")
+        if left != sent:
+            raise NotYet("the supplier's file was changed. Only read it: a second run needs it as it came.")
 
 
 @exercise(
@@ -130,6 +157,7 @@ def reload_day(answer: Any) -> None:
         ("a frame with a delay of 0.5, which cannot be loaded", 1, [(3, 0.5)], False),
         ("a frame that repeats a flight, which `delays` refuses", 1, [(3, 30), (3, 30)], False),
         ("a new day, after a run that failed", 2, [(4, 40)], True),
+        ("an empty frame", 2, [], True),
     ]
     for what, number, rows, good in loads:
         day = date(2013, 3, number)
@@ -146,7 +174,10 @@ def reload_day(answer: Any) -> None:
 
 def _reload(answer: Any, day: date, frame: pd.DataFrame) -> None:
     try:
-        answer(CONN_ID, day.isoformat(), frame)
+        with explaining_waits(
+            "`load_frame` opens a link of its own. Fill the staging table before the block."
+        ):
+            answer(CONN_ID, day.isoformat(), frame)
     except psycopg.errors.UniqueViolation:
         raise NotYet(
             "`delays` refused a flight that it already had. Empty the staging table before you fill it, "
@@ -184,11 +215,12 @@ def export_csv(answer: Any) -> None:
     path = _new_file("export.csv")
     for run in ("first", "second"):
         with trying(f"On the {run} run"):
-            with _results_fetched_whole() as sizes:
+            with _results_fetched_whole() as sizes, _refusing_hoarded_chunks():
                 answer(CONN_ID, sql, str(path))
             if EXPORTED_ROWS in sizes:
                 raise NotYet(
-                    "the driver fetched all 25,000 rows at once. Use a named cursor, as `read_chunks` does."
+                    f"the driver fetched all {EXPORTED_ROWS:,} rows at once. "
+                    "Fetch a few at a time from a named cursor, as `read_chunks` does."
                 )
             if not path.exists():
                 raise NotYet("no file was written at `path`.")
@@ -197,33 +229,61 @@ def export_csv(answer: Any) -> None:
 
 @contextmanager
 def _results_fetched_whole() -> Iterator[list[int]]:
-    """The size of each result that an ordinary cursor brings into memory. A named cursor has its own method."""
+    """The size of each result that arrives whole: at an ordinary cursor's `execute`, or a named one's `fetchall`."""
     sizes: list[int] = []
-    execute = psycopg.Cursor.execute
+    execute, fetchall = psycopg.Cursor.execute, psycopg.ServerCursor.fetchall
 
-    def recording(cursor: Any, *arguments: Any, **options: Any) -> Any:
+    def executing(cursor: Any, *arguments: Any, **options: Any) -> Any:
         result = execute(cursor, *arguments, **options)
         sizes.append(cursor.rowcount if cursor.description else 0)
         return result
 
-    with patch.object(psycopg.Cursor, "execute", recording):
+    def fetching(cursor: Any) -> Any:
+        sizes.append(len(rows := fetchall(cursor)))
+        return rows
+
+    with (
+        patch.object(psycopg.Cursor, "execute", executing),
+        patch.object(psycopg.ServerCursor, "fetchall", fetching),
+    ):
         yield sizes
 
 
+@contextmanager
+def _refusing_hoarded_chunks() -> Iterator[None]:
+    """Refuse an answer that still holds three chunks when it asks for the fourth. A sound loop may hold two."""
+    earlier: list[weakref.ref] = []
+    chunk = recipes.chunk
+
+    def watching(*arguments: Any) -> pd.DataFrame:
+        if len(earlier) == 3 and all(frame() is not None for frame in earlier):
+            gc.collect()
+            if all(frame() is not None for frame in earlier):
+                raise NotYet(
+                    "every chunk was kept in memory. Write each as it comes, with no `concat` or `list`."
+                )
+        earlier.append(weakref.ref(frame := chunk(*arguments)))
+        return frame
+
+    with patch.object(recipes, "chunk", watching):
+        yield
+
+
 def _compare_lines(found: list[list[str]], expected: list[list[str]]) -> None:
-    if found[:1] != expected[:1]:
-        first = ",".join(found[0]) if found else ""
-        raise NotYet(
-            f"the first line was `{first}`, not `id,delay`. Write the header, and leave the index out."
-        )
     if (headers := found.count(expected[0])) > 1:
         raise NotYet(
             f"the file held {headers} header lines. Start it afresh, and write only the first chunk's."
         )
-    if len(found) != len(expected):
+    first = ",".join(found[0]) if found else ""
+    rows = sum(line[0][:1].isdigit() for line in found if line)
+    if rows != EXPORTED_ROWS:
         raise NotYet(
-            f"the file held {len(found) - 1:,} rows, not 25,000. Each chunk must be written once, and kept."
+            f"the file held {rows:,} rows, not {EXPORTED_ROWS:,}. Each chunk must be written once, and kept."
         )
-    for line, wanted in zip(found, expected, strict=True):
+    if found[:1] != expected[:1]:
+        raise NotYet(
+            f"the first line was `{first}`, not `id,delay`. Write CSV with a header, and leave the index out."
+        )
+    for line, wanted in zip_longest(found, expected, fillvalue=[""]):
         if line != wanted:
             raise NotYet(f"a line was `{','.join(line)}` in place of `{','.join(wanted)}`.")
