@@ -12,7 +12,7 @@ from airflow.sdk.exceptions import AirflowException
 
 from helpers.checker import NotYet, exercise, trying
 from helpers.exercises._support import require_type
-from helpers.exercises.lesson_08._warehouse import CONN_ID, explaining_waits, fresh_warehouse, raises
+from helpers.exercises._warehouse import CONN_ID, explaining_waits, fresh_warehouse, raises
 from helpers.lab import current_lab
 
 DAILY = """CREATE TABLE daily (flight_date date, origin text, scheduled integer NOT NULL,

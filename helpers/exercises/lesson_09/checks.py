@@ -18,7 +18,7 @@ import psycopg
 from helpers import recipes
 from helpers.checker import NotYet, exercise, trying
 from helpers.exercises._support import brief
-from helpers.exercises.lesson_08._warehouse import CONN_ID, explaining_waits, fresh_warehouse, raises
+from helpers.exercises._warehouse import CONN_ID, explaining_waits, fresh_warehouse, raises
 from helpers.lab import current_lab
 
 PLANES = "CREATE TABLE planes (tailnum text, manufacturer text, model text, seats integer)"

@@ -10,9 +10,9 @@ from airflow.providers.amazon.aws.hooks.s3 import S3Hook
 from airflow.providers.postgres.hooks.postgres import PostgresHook
 
 from helpers.checker import NotYet, exercise, trying
+from helpers.exercises._lake import Lake, register
+from helpers.exercises._slips import error_from, given
 from helpers.exercises._support import brief, require_type
-from helpers.exercises.lesson_10._lake import Lake, register
-from helpers.exercises.lesson_10._slips import error_from, given
 from helpers.internals.kernel import forget_backends
 from helpers.isolation import environment_kept
 from helpers.lab import current_lab
