@@ -20,6 +20,10 @@ def code_cells(notebook):
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
+def title_of(path):
+    return read(path).cells[0].source.splitlines()[0].removeprefix("# ")
+
+
 def not_compared(notebook):
     """The code cells that nbval would skip, or run without comparing."""
     return [
@@ -70,7 +74,21 @@ def test_a_lesson_starts_the_lab_first_and_links_to_the_next(path):
     assert "start_lab()" in code_cells(notebook)[0].source
     assert re.search(r"[Aa]bout \d+ minutes", notebook.cells[0].source)
     for following in lessons()[lessons().index(path) + 1 :][:1]:
-        assert f"]({following.name})" in notebook.cells[-1].source
+        assert f"[{title_of(following)}]({following.name})" in notebook.cells[-1].source
+
+
+@each_lesson
+def test_the_readme_and_the_map_list_the_lesson(path):
+    minutes = re.search(r"[Aa]bout (\d+) minutes", read(path).cells[0].source)[1]
+    row = f"| [{title_of(path)}](notebooks/{path.name}) | {minutes} |"
+    assert row in (ROOT / "README.md").read_text(encoding="utf-8")
+    assert path == lessons()[0] or f"]({path.name})" in lessons()[0].read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_in_the_docs_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https://)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
 @each_lesson

@@ -36,6 +36,7 @@ SETTINGS = {
     "unix_socket_directories": "",  # A socket's path may not pass 107 bytes, and a TMPDIR's can.
     "dynamic_shared_memory_type": "mmap",  # In the data folder, so that it goes when the folder does.
     "fsync": "off",
+    "lock_timeout": "10s",  # Code that waits for its own open transaction gets an error, not a hung cell.
     "timezone": "UTC",
 }
 
