@@ -33,7 +33,7 @@ def steps(shortfalls: list[str]) -> Iterator[Step]:
     """The steps that this machine can run. What it cannot is added to `shortfalls`."""
     chosen, selection, mode = lessons(), [], "--nbval"
     try:
-        find_binaries()
+        print(f"PostgreSQL is the one in {find_binaries()}")
     except LabError as error:
         skipped = [path for path in chosen if needs_postgres(path)]
         chosen, selection = [path for path in chosen if path not in skipped], ["-m", "not postgres"]
@@ -42,7 +42,9 @@ def steps(shortfalls: list[str]) -> Iterator[Step]:
         )
     if sys.version_info[:2] != STORED_WITH:
         mode = "--nbval-lax"
-        shortfalls.append("Every cell ran, but outputs were not compared: they are those of environment.yml's Python.")
+        shortfalls.append(
+            "Every cell ran, but outputs were not compared: they are those of environment.yml's Python."
+        )
     yield "ruff check", ["ruff", "check", "."], {}
     yield "ruff format", ["ruff", "format", "--check", "."], {}
     yield "mypy", ["mypy"], {}
@@ -53,7 +55,7 @@ def steps(shortfalls: list[str]) -> Iterator[Step]:
     if other := os.environ.get("HOOKLAB_OTHER_POSTGRES_BIN"):
         with_postgres = list(filter(needs_postgres, chosen))
         yield from lesson_steps(
-            " on the other PostgreSQL", with_postgres, mode, {"HOOKLAB_POSTGRES_BIN": other}
+            f" with the PostgreSQL in {other}", with_postgres, mode, {"HOOKLAB_POSTGRES_BIN": other}
         )
 
 
