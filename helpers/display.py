@@ -55,7 +55,9 @@ def prose(text: str) -> Markup:
 
 
 def code_block(text: str) -> Markup:
-    return tag("pre", text, style="margin:0.3em 0;white-space:pre-wrap;overflow-wrap:anywhere")
+    return tag(
+        "pre", text, style="margin:0.3em 0;white-space:pre-wrap;word-break:normal;overflow-wrap:anywhere"
+    )
 
 
 def coloured(text: object, tone: Tone) -> Markup:

@@ -15,6 +15,9 @@ SETTINGS = {
     "labconfig/page_config.json": {
         "disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}
     },
+    "labconfig/default_setting_overrides.json": {
+        "@jupyterlab/notebook-extension:tracker": {"codeCellConfig": {"lineWrap": True}}
+    },
     "ipython/profile_default/ipython_kernel_config.json": {
         "IPKernelApp": {"extensions": ["helpers.reminder"]}
     },

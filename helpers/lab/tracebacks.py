@@ -18,4 +18,4 @@ def _show(
     sys.last_type, sys.last_value, sys.last_traceback = kind, error, trace  # For %tb and %debug.
     frames = [] if isinstance(error, LabError) else learners_frames(error)[-5:]
     lines = [f"line {frame.lineno}: {frame.line}" for frame in frames]
-    show_error(shell, error, [*lines, f"\x1b[31m{describe(error)}\x1b[0m"])
+    show_error(shell, error, [*lines, f"\x1b[1m{describe(error)}\x1b[0m"])
