@@ -120,8 +120,11 @@ def test_deferral_works_under_a_running_event_loop():
         DateTimeSensorAsync(task_id="wait", target_time=datetime(2013, 2, 8, tzinfo=UTC))
 
     async def as_in_a_kernel():
-        loop = asyncio.get_running_loop()
-        return run_dag(built).state, asyncio.get_running_loop() is loop
+        before = asyncio.get_running_loop(), asyncio.current_task()
+        return run_dag(built, time_limit=30).state, before == (
+            asyncio.get_running_loop(),
+            asyncio.current_task(),
+        )
 
     assert asyncio.run(as_in_a_kernel()) == ("success", True)
 
