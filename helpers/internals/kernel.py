@@ -23,14 +23,14 @@ def event_loop_hidden() -> Iterator[None]:
     loop = asyncio._get_running_loop()
     cell = asyncio.current_task(loop) if loop else None
     if cell:  # From Python 3.14 a thread has one current task, whichever loop it belongs to.
-        asyncio._leave_task(loop, cell)
+        asyncio._leave_task(cell.get_loop(), cell)
     asyncio._set_running_loop(None)
     try:
         yield
     finally:
         asyncio._set_running_loop(loop)
         if cell:
-            asyncio._enter_task(loop, cell)
+            asyncio._enter_task(cell.get_loop(), cell)
 
 
 @contextmanager
