@@ -20,8 +20,6 @@ def locate(folder: Path | None) -> Path:
     if folder is None:
         is_working_folder = (here / STATE / "versions").is_dir()
         folder = here if is_working_folder else (ROOT if IN_CHECKOUT else here) / DEFAULT_NAME
-    if folder.resolve().is_relative_to(NOTEBOOKS):
-        raise LabError(f"{folder} holds the course's own lessons. Name another folder for your copies.")
     return folder.resolve()
 
 
@@ -39,6 +37,7 @@ def items() -> list[str]:
 
 def fill(folder: Path) -> tuple[list[str], list[str]]:
     """Copy whatever is missing. Returns the items added, and the items that have a newer version."""
+    _refuse_the_originals(folder)
     added, outdated = [], []
     for item in items():
         is_new = not (folder / item).exists()
@@ -51,6 +50,7 @@ def fill(folder: Path) -> tuple[list[str], list[str]]:
 
 def reset(folder: Path, wanted: str) -> tuple[Path, Path | None]:
     """Put a fresh copy of one item in place. Returns it, and the old copy under its new name."""
+    _refuse_the_originals(folder)
     item = _find(wanted)
     target, kept = folder / item, None
     if target.exists():
@@ -58,6 +58,11 @@ def reset(folder: Path, wanted: str) -> tuple[Path, Path | None]:
         kept = target.rename(next(name for name in names if not name.exists()))
     _copy(item, folder, is_new=True)
     return target, kept
+
+
+def _refuse_the_originals(folder: Path) -> None:
+    if folder.is_relative_to(NOTEBOOKS):
+        raise LabError(f"{folder} holds the course's own lessons. Name another folder for your copies.")
 
 
 def _find(wanted: str) -> str:

@@ -94,6 +94,12 @@ def test_mistakes_get_a_message(folder):
     assert "course's own lessons" in hooklab("reset", "00", course_files.NOTEBOOKS)[1]
 
 
+def test_progress_made_in_the_originals_can_be_read(release):
+    (release / ".hooklab" / "done").mkdir(parents=True, exist_ok=True)
+    (release / ".hooklab" / "done" / "count_planes").touch()
+    assert "00_start_here                   ●" in hooklab("progress", release)[1]
+
+
 def test_what_follows_two_dashes_goes_to_jupyter(folder, served, monkeypatch):
     hooklab("start", folder, "--", "--port", "9000")
     monkeypatch.chdir(folder)
