@@ -6,7 +6,9 @@ Airflow fixes its home and its logging at import, so both are chosen here, befor
 import base64
 import gc
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -59,12 +61,29 @@ def import_airflow() -> None:
 
 @contextmanager
 def quick_imports() -> Iterator[None]:
-    """Halve the time that importing parts of Airflow takes."""
+    """Import parts of Airflow in half the time, and whole."""
     # jsonschema loads this optional checker of IRIs, whose grammar takes half of Airflow's import time.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     gc.disable()  # An import makes many objects and frees almost none.
+    with _interrupts_held():
+        try:
+            yield
+        finally:
+            gc.freeze()
+            gc.enable()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Deliver an interrupt only after the block. Airflow's models, once half imported, cannot be imported again."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, frame: held.append(number))
     try:
         yield
     finally:
-        gc.freeze()
-        gc.enable()
+        signal.signal(signal.SIGINT, handler)
+    if held:
+        signal.raise_signal(signal.SIGINT)

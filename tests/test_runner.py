@@ -3,7 +3,9 @@ import json
 import logging
 import os
 import signal
+import sys
 import time
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
 import psutil
@@ -16,6 +18,7 @@ from airflow.sdk import DAG, BaseOperator, Connection, dag, task
 from airflow.triggers.base import BaseTrigger
 
 from helpers import run_dag, start_lab
+from helpers.airflow_import import quick_imports
 from helpers.errors import LabError
 from helpers.lab.magic import airflow
 from helpers.runner import RunFailed
@@ -229,6 +232,28 @@ run_dag(slow())
     assert kernel.outputs(request)[-1]["ename"] == "KeyboardInterrupt"
     assert not (tmp_path / "second").exists()
     assert kernel.run("run_dag(dag(lambda: task(lambda: 7, task_id='t')(), dag_id='d')()).xcom") == "{'t': 7}"
+
+
+def test_an_interrupt_that_a_task_swallows_is_sent_again():
+    def stubborn():
+        with suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        time.sleep(600)
+
+    with pytest.raises(KeyboardInterrupt, match="The run was stopped"):
+        run_dag(calling(stubborn))
+
+
+def test_an_interrupt_lets_an_import_finish(lab):
+    (lab.home / "dags" / "slow.py").write_text(
+        "import signal\nsignal.raise_signal(signal.SIGINT)\nWHOLE = True"
+    )
+    with pytest.raises(KeyboardInterrupt):
+        run_dag(calling(lambda: __import__("slow") and time.sleep(600)))
+    assert sys.modules.pop("slow").WHOLE
+    with pytest.raises(KeyboardInterrupt), quick_imports():
+        __import__("slow")
+    assert sys.modules["slow"].WHOLE
 
 
 def test_nothing_is_left_behind():
