@@ -244,7 +244,15 @@ def test_an_interrupt_that_a_task_swallows_is_sent_again():
         run_dag(calling(stubborn))
 
 
-def test_an_interrupt_lets_an_import_finish(lab):
+@pytest.fixture
+def interruptible():
+    """As a running cell is. A shell starts a background job with SIGINT ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+def test_an_interrupt_lets_an_import_finish(lab, interruptible):
     (lab.home / "dags" / "slow.py").write_text(
         "import signal\nsignal.raise_signal(signal.SIGINT)\nWHOLE = True"
     )
