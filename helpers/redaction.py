@@ -16,6 +16,11 @@ def new_credential() -> str:
     return "hooklab_" + secrets.token_hex(12)
 
 
+def hide_credentials(text: str) -> str:
+    """`text` without the credentials that the lab generated."""
+    return CREDENTIAL.sub(MASK, text)
+
+
 def hide(text: str, values: Iterable[str]) -> str:
     """`text` with each value masked, as typed, percent-encoded or escaped for JSON or `repr`."""
     spellings = {spelling for value in values if value for spelling in _spellings(value)}
@@ -33,7 +38,7 @@ def redact(text: str) -> str:
     """`text` without the secrets that Airflow has seen so far, and without generated credentials."""
     from helpers.internals.logs import known_secrets
 
-    return CREDENTIAL.sub(MASK, hide(text, known_secrets()))
+    return hide_credentials(hide(text, known_secrets()))
 
 
 def redact_value(value: Any, name: str | None = None) -> str:

@@ -7,7 +7,7 @@ from helpers.checker import catalogue, store
 from helpers.checker.exercise import NotAttempted, NotYet, exercise, trying
 from helpers.checker.results import Hints, Progress, Solution, Verdict
 from helpers.errors import LabError, describe, learners_line
-from helpers.redaction import CREDENTIAL, MASK, redact
+from helpers.redaction import hide_credentials, redact
 
 __all__ = [
     "NotAttempted",
@@ -47,7 +47,7 @@ def check(name: str, answer: object = ...) -> Verdict:
             name, "not attempted", f'Write your answer and run this cell, or ask for `hint("{name}")`.'
         )
     except NotYet as feedback:
-        message = CREDENTIAL.sub(MASK, str(feedback))  # Not `redact`: feedback names its example passwords.
+        message = hide_credentials(str(feedback))  # Not `redact`: feedback names its example passwords.
         return Verdict(name, "wrong", message[:1].upper() + message[1:])
     except KeyboardInterrupt:
         raise

@@ -1,19 +1,9 @@
 """An S3 server to try an answer on."""
 
-import json
-import os
-from typing import Any
-
 from airflow.providers.amazon.aws.hooks.s3 import S3Hook
 
 from helpers.lab import current_lab
 from helpers.services.s3 import BUCKET
-
-
-def register(conn_id: str, connection: dict[str, Any]) -> str:
-    """Define a connection for the length of a check, and return its id."""
-    os.environ[f"AIRFLOW_CONN_{conn_id.upper()}"] = json.dumps(connection)
-    return conn_id
 
 
 class Lake:

@@ -1,6 +1,5 @@
 """What the checks of several lessons share."""
 
-import json
 import os
 import sqlite3
 from contextlib import closing
@@ -12,7 +11,7 @@ from airflow.sdk import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 
 from helpers.checker import NotAttempted, NotYet
-from helpers.lab import current_lab
+from helpers.lab import current_lab, register
 
 
 class Flights:
@@ -25,7 +24,7 @@ class Flights:
         service = current_lab().sqlite(self.conn_id)
         self.path = service.path
         if also_as:
-            os.environ[f"AIRFLOW_CONN_{also_as.upper()}"] = json.dumps(service.connection())
+            register(also_as, service.connection())
 
     def hook(self) -> SqliteHook:
         return SqliteHook(sqlite_conn_id=self.conn_id)

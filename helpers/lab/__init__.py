@@ -83,6 +83,12 @@ class Lab:
         return logs.sent_to(logs.print_hook_lines)
 
 
+def register(conn_id: str, fields: dict[str, Any]) -> str:
+    """Define a connection in this process's environment, and return its id."""
+    os.environ[f"AIRFLOW_CONN_{conn_id.upper()}"] = json.dumps(fields)
+    return conn_id
+
+
 def _serve(kind: str, conn_id: str | None, start: Callable[[], S]) -> S:
     key = (kind, conn_id)
     if key in _services:
@@ -90,7 +96,7 @@ def _serve(kind: str, conn_id: str | None, start: Callable[[], S]) -> S:
     else:
         _services[key] = start()
     if conn_id:
-        os.environ[f"AIRFLOW_CONN_{conn_id.upper()}"] = json.dumps(_services[key].connection())
+        register(conn_id, _services[key].connection())
     return cast(S, _services[key])
 
 

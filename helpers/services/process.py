@@ -29,7 +29,7 @@ from typing import Any
 
 from helpers import scratch
 from helpers.errors import LabError
-from helpers.redaction import CREDENTIAL, MASK
+from helpers.redaction import hide_credentials
 
 HOST = "127.0.0.1"
 START_AGAIN = "Run the lesson again from its first cell"
@@ -71,7 +71,7 @@ class Process:
     def log_tail(self, lines: int = 15) -> str:
         """The last lines that it wrote, without generated credentials."""
         text = self.log.read_text("utf-8", errors="replace") if self.log.exists() else ""
-        return CREDENTIAL.sub(MASK, "\n".join(text.splitlines()[-lines:]))
+        return hide_credentials("\n".join(text.splitlines()[-lines:]))
 
     def failure(self, what_happened: str) -> LabError:
         """An error that shows the process's own last words."""

@@ -1,7 +1,5 @@
 """Each check tries the answer on a PostgreSQL of its own, holding rows that the lesson did not show."""
 
-import json
-import os
 from datetime import UTC, date, datetime
 from typing import Any
 
@@ -13,7 +11,7 @@ from airflow.sdk.exceptions import AirflowException
 from helpers.checker import NotYet, exercise, trying
 from helpers.exercises._support import require_type
 from helpers.exercises._warehouse import CONN_ID, explaining_waits, fresh_warehouse, raises
-from helpers.lab import current_lab
+from helpers.lab import current_lab, register
 
 DAILY = """CREATE TABLE daily (flight_date date, origin text, scheduled integer NOT NULL,
     cancelled integer NOT NULL CHECK (cancelled <= scheduled), PRIMARY KEY (flight_date, origin))"""
@@ -213,7 +211,7 @@ def reporting_extra(answer: Any) -> None:
     with trying("For `reporting_extra`"):
         require_type(answer, dict, "a dict")
     fields = current_lab().postgres(CONN_ID).connection()
-    os.environ[f"AIRFLOW_CONN_{CONN_ID.upper()}"] = json.dumps(fields | {"extra": answer})
+    register(CONN_ID, fields | {"extra": answer})
     hook = PostgresHook(postgres_conn_id=CONN_ID)
     routes = {
         "get_first": (hook.get_first, "Set it in `options`, at the top level of `extra`."),

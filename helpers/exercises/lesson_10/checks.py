@@ -10,12 +10,12 @@ from airflow.providers.amazon.aws.hooks.s3 import S3Hook
 from airflow.providers.postgres.hooks.postgres import PostgresHook
 
 from helpers.checker import NotYet, exercise, trying
-from helpers.exercises._lake import Lake, register
+from helpers.exercises._lake import Lake
 from helpers.exercises._slips import error_from, given
 from helpers.exercises._support import brief, require_type
 from helpers.internals.kernel import forget_backends
 from helpers.isolation import environment_kept
-from helpers.lab import current_lab
+from helpers.lab import current_lab, register
 from helpers.services.s3 import BUCKET
 
 LOOK_ALIKES = {

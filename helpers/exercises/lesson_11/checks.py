@@ -7,10 +7,11 @@ from airflow.providers.common.sql.sensors.sql import SqlSensor
 from airflow.sdk import PokeReturnValue, XComArg
 
 from helpers.checker import NotAttempted, NotYet, exercise, trying
-from helpers.exercises._lake import Lake, register
+from helpers.exercises._lake import Lake
 from helpers.exercises._sensors import poke_once, require_production_times, sensor_in_a_dag
 from helpers.exercises._slips import error_from, given
 from helpers.exercises._support import Flights, brief, require_type
+from helpers.lab import register
 
 HEADER = "flight_date,carrier,flight\n"
 

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
@@ -12,7 +11,7 @@ from airflow.providers.postgres.hooks.postgres import PostgresHook
 
 from helpers.checker import NotYet
 from helpers.course_files import DATA
-from helpers.lab import current_lab
+from helpers.lab import current_lab, register
 from helpers.services import Service
 from helpers.services.s3 import S3
 from helpers.services.weather_api import WeatherApi
@@ -27,7 +26,7 @@ KEYS = {
 
 
 def standing_in(conn_id: str, service: S) -> S:
-    os.environ[f"AIRFLOW_CONN_{conn_id.upper()}"] = json.dumps(service.connection())
+    register(conn_id, service.connection())
     return service
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import requests
 
 from helpers.errors import LabError
-from helpers.redaction import CREDENTIAL, MASK
+from helpers.redaction import hide_credentials
 
 TIMEOUT_SECONDS = 60
 STOPPED = "The live Airflow is not running. Start it with `lab.airflow()`."
@@ -64,7 +64,7 @@ class RestClient(requests.Session):
 def body_of(response: requests.Response) -> Any:
     if response.ok:
         return response.json() if response.content else None
-    raise LabError(f"Airflow answered {response.status_code}: {CREDENTIAL.sub(MASK, reason_of(response))}")
+    raise LabError(f"Airflow answered {response.status_code}: {hide_credentials(reason_of(response))}")
 
 
 def reason_of(response: requests.Response) -> str:
