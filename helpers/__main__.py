@@ -2,4 +2,4 @@
 
 from helpers.cli import main
 
-main(prog_name="hooklab")
+main()

@@ -8,15 +8,22 @@ from typing import Any
 
 import click
 
-from helpers import workspace
+from helpers.command_line import as_typed
 from helpers.course_files import IN_CHECKOUT, ROOT
 from helpers.doctor.command import doctor
 from helpers.errors import LabError
+from helpers.workspace.copy import Copy, State
+from helpers.workspace.working_folder import copy_named, is_working_folder, locate, renew_what_is_not_edited
 
 folder_argument = click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        """Click's own suggestions, such as `--help`, must run as printed too."""
+        options["prog_name"] = as_typed()
+        return super().main(*arguments, **options)
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
@@ -52,16 +59,36 @@ def start(jupyter_arguments: list[str] | None, folder: Path | None) -> None:
 
     Anything after -- goes to JupyterLab, as in: hooklab start -- --no-browser --port 9000
     """
-    folder = workspace.locate(folder)
-    added, outdated = workspace.fill(folder)
+    folder = locate(folder)
     click.echo(f"Your lessons are in {folder}")
-    if added and len(added) < len(workspace.items()):
-        click.echo(f"Added: {', '.join(added)}")
-    if outdated:
-        click.echo(f"These have a newer version: {', '.join(outdated)}")
-        click.echo("`hooklab reset NAME` gives you the new one, and keeps yours beside it.")
+    if edited := _renew_and_report(folder)[State.OLD_AND_EDITED]:
+        click.echo(f"You have edited these, and they have a newer version: {_names(edited)}")
+        click.echo(
+            "To get it with your answers in it, save and close them, and run this here in another terminal:"
+        )
+        click.echo(f"  {_command(folder, 'update')}")
     click.echo("Opening JupyterLab. Press Ctrl-C twice to stop it.")
     import_module("helpers.jupyter").serve(folder, jupyter_arguments or [])
+
+
+@main.command()
+@folder_argument
+def update(folder: Path | None) -> None:
+    """Get the lessons' new versions, with your answers carried over. Your old copies are kept."""
+    folder = _existing(folder)
+    found = _renew_and_report(folder)
+    for copy in found[State.OLD_AND_EDITED]:
+        kept = copy.duplicate()
+        copy.renew()
+        click.echo(f"{copy.name} is up to date. Your old copy is {kept.name}.")
+    renewed = found[State.OLD] + found[State.OLD_AND_EDITED]
+    if any(copy.path.is_file() for copy in renewed):
+        _advise_on_open_tabs("one of these lessons", _command(folder, "update"))
+    for copy in renewed:
+        if copy.path.is_dir():
+            _advise_on_open_tabs(f"a file of {copy.name}", _command(folder, "reset", copy.name))
+    if not renewed:
+        click.echo("No copy needed an update.")
 
 
 @main.command()
@@ -70,7 +97,7 @@ def progress(folder: Path | None) -> None:
     """Show the exercises done, by lesson."""
     from helpers.checker import catalogue, results, store
 
-    click.echo(results.Progress(catalogue.by_lesson(), store.done(workspace.existing(folder))).text())
+    click.echo(results.Progress(catalogue.by_lesson(), store.done(_existing(folder))).text())
 
 
 @main.command()
@@ -78,9 +105,16 @@ def progress(folder: Path | None) -> None:
 @folder_argument
 def reset(lesson: str, folder: Path | None) -> None:
     """Make a fresh copy of LESSON, such as 04. The old one is kept beside it."""
-    fresh, kept = workspace.reset(workspace.existing(folder), lesson)
-    click.echo(f"{fresh.name} is fresh." + (f" Your old copy is {kept.name}." if kept else ""))
-    click.echo("If it is open in JupyterLab, close its tab without saving and open it again.")
+    if folder is None and is_working_folder(Path(lesson).parent):
+        folder = Path(lesson).parent
+    folder = _existing(folder)
+    copy = copy_named(lesson, folder)
+    kept = copy.path.rename(copy.spare_path()) if copy.path.exists() else None
+    copy.renew()
+    click.echo(f"{copy.name} is fresh." + (f" Your old copy is {kept.name}." if kept else ""))
+    _advise_on_open_tabs(
+        "it" if copy.path.is_file() else "a file of it", _command(folder, "reset", copy.name)
+    )
 
 
 @main.command()
@@ -89,3 +123,38 @@ def test() -> None:
     if not IN_CHECKOUT:
         raise LabError("The tests are not in the installed package. Run ./hooklab test in a clone.")
     os.execv(sys.executable, [sys.executable, str(ROOT / "tools" / "check_all.py")])
+
+
+def _renew_and_report(folder: Path) -> dict[State, list[Copy]]:
+    """Renew whatever holds none of the learner's work, and say what was done."""
+    found = renew_what_is_not_edited(folder)
+    if 0 < len(found[State.MISSING]) < sum(map(len, found.values())):
+        click.echo(f"Added: {_names(found[State.MISSING])}")
+    if found[State.OLD]:
+        click.echo(f"Brought up to date: {_names(found[State.OLD])}")
+    for copy in found[State.UNREADABLE]:
+        click.echo(f"{copy.name} is damaged, and was left as it is. To set it aside for a fresh copy:")
+        click.echo(f"  {_command(folder, 'reset', copy.name)}")
+    return found
+
+
+def _advise_on_open_tabs(what: str, command: str) -> None:
+    """`command` keeps whatever the tab then saves, and puts the new version back."""
+    click.echo(f"If {what} is open in JupyterLab, save it (choose Overwrite if asked), close it, and run:")
+    click.echo(f"  {command}")
+
+
+def _existing(folder: Path | None) -> Path:
+    folder = locate(folder)
+    if not folder.is_dir() and folder != locate(None):
+        raise LabError(f"There is no folder {folder}. To make it:\n  {_command(folder, 'start')}")
+    return folder
+
+
+def _command(folder: Path, *arguments: str) -> str:
+    """A command for this folder, which is named unless it is the default."""
+    return as_typed(*arguments) if folder == locate(None) else as_typed(*arguments, folder)
+
+
+def _names(copies: list[Copy]) -> str:
+    return ", ".join(copy.path.stem for copy in copies)

@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+import tarfile
 import time
+from pathlib import Path
 
 from jupyter_client.manager import start_new_kernel
 
@@ -29,6 +31,13 @@ def python(code, **variables):
 
 def lesson(number):
     return next(path for path in lessons() if path.name.startswith(number))
+
+
+def released_folder(parent):
+    """A working folder of format 1, just as commit 5c1b418 made it."""
+    with tarfile.open(Path(__file__).parent / "released" / "format-1.tar.xz") as archive:
+        archive.extractall(parent, filter="data")
+    return parent / "my-course"
 
 
 def text_of(outputs):

@@ -75,7 +75,7 @@ def _one_object(case: Case, value: Any) -> Fields | None:
     if len(inner) == 1 and isinstance(inner[0], dict):
         case.error("json-wrapped", message)
         return inner[0]
-    case.unclear("json-wrapped", f"{message} Give a file of connections to `hooklab doctor` by its name.")
+    case.unclear("json-wrapped", f"{message} Give the doctor a file of connections by its name.")
     return None
 
 
