@@ -82,7 +82,8 @@ def take_over() -> None:
     structlog.get_config()["processors"][-1] = _receive_event
     root = logging.getLogger()
     root.handlers[:] = [_Handler()]
-    root.setLevel(logging.INFO)
+    for name in (None, *LEARNERS):
+        logging.getLogger(name).setLevel(logging.INFO)
     # At exit Airflow closes its async database pool from the wrong thread, and logs a harmless error.
     atexit.register(_receivers.append, lambda line: None)
 

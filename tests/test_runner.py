@@ -153,6 +153,29 @@ def test_a_triggers_error_is_the_tasks_error():
         run_dag(built)
 
 
+def test_template_files_are_found_and_their_edits_are_seen(kernel, tmp_path):
+    (tmp_path / "in_a_module.py").write_text(
+        "from airflow.providers.standard.operators.bash import BashOperator\n"
+        "from airflow.sdk import dag\n"
+        "@dag\n"
+        "def scripted(): BashOperator(task_id='t', bash_command='say.sh')"
+    )
+    kernel.run(f"""
+import sys
+from helpers import run_dag, start_lab
+lab = start_lab()
+sys.path.append({str(tmp_path)!r})
+from in_a_module import *
+(lab.home / "dags" / "cell.sh").write_text("echo beside the cell")
+of_the_module = scripted()
+of_the_cell = dag(lambda: BashOperator(task_id="t", bash_command="cell.sh"), dag_id="cell")()
+""")
+    assert kernel.run("run_dag(of_the_cell).xcom") == "{'t': 'beside the cell'}"
+    for word in ("first", "edited"):
+        (tmp_path / "say.sh").write_text(f"echo {word}")
+        assert kernel.run("run_dag(of_the_module).xcom") == f"{{'t': '{word}'}}"
+
+
 def test_a_failed_run_raises_with_the_tasks_own_error():
     with pytest.raises(RunFailed, match="only failed with ZeroDivisionError"):
         run_dag(calling(lambda: 1 / 0))

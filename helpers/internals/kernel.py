@@ -5,16 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
-
-
-@contextmanager
-def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
-    original = getattr(owner, name)
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        setattr(owner, name, original)
+from unittest.mock import patch
 
 
 @contextmanager
@@ -38,7 +29,19 @@ def around_each_task(wrapper: Callable[..., Any]) -> Iterator[None]:
     """Have `dag.test()` call `wrapper(run_task, ti=, task=)`. It has no hook that spans a task's trigger."""
     from airflow.sdk.definitions import dag
 
-    with _replaced(dag, "_run_task", partial(wrapper, dag._run_task)):
+    with patch.object(dag, "_run_task", partial(wrapper, dag._run_task)):
+        yield
+
+
+@contextmanager
+def async_lookups_answered() -> Iterator[None]:
+    """Let `aget_connection` reach the metadata database. The channel that `dag.test()` uses has only `send`."""
+    from airflow.sdk.execution_time.supervisor import InProcessSupervisorComms
+
+    async def asend(channel: Any, msg: Any) -> Any:
+        return channel.send(msg)
+
+    with patch.object(InProcessSupervisorComms, "asend", asend, create=True):
         yield
 
 
@@ -60,7 +63,7 @@ def build_task_api() -> None:
     current = VersionBundle(
         HeadVersion(), Version(API_VERSION), api_version_var=versions.bundle.api_version_var
     )
-    with _replaced(versions, "bundle", current):
+    with patch.object(versions, "bundle", current):
         _ = in_process_api_server().app
 
 
@@ -69,7 +72,7 @@ def rich_outside_jupyter() -> Iterator[None]:
     """Make rich print text. When it detects Jupyter it emits HTML, and the CLI offers no way to say no."""
     from rich import console
 
-    with _replaced(console, "_is_jupyter", lambda: False):
+    with patch.object(console, "_is_jupyter", lambda: False):
         yield
 
 

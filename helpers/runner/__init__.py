@@ -9,17 +9,26 @@ from contextlib import contextmanager
 from datetime import date
 from functools import cache
 from importlib import import_module
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
 from helpers import airflow_import, logs
 from helpers.errors import LabError
-from helpers.internals.kernel import around_each_task, build_task_api, event_loop_hidden, forget_backends
+from helpers.internals.kernel import (
+    around_each_task,
+    async_lookups_answered,
+    build_task_api,
+    event_loop_hidden,
+    forget_backends,
+)
 from helpers.isolation import environment_kept
 from helpers.lab import current_lab
 from helpers.runner.recorder import Recorder
 from helpers.runner.result import Run, read_run
 from helpers.runner.stopping import Stopper
+from helpers.runner.template_files import template_files_found
 from helpers.services.days import as_moment
+from helpers.services.process import children_ending_with_the_kernel
 
 if TYPE_CHECKING:
     from airflow.sdk import DAG
@@ -39,17 +48,20 @@ class RunFailed(LabError):
 
 def run_dag(
     dag: DAG,
-    logical_date: str | date | None = None,
+    logical_date: str | date | EllipsisType | None = ...,
     *,
     expect_failure: bool = False,
     time_limit: float = 120,
     **test_options: Any,
 ) -> Run:
-    """Run `dag` once, for `logical_date` or else for now. Other keywords go to `dag.test()`."""
+    """Run `dag` once: for `logical_date`, for now by default, or with `None` for no date at all.
+
+    Other keywords go to `dag.test()`.
+    """
     current_lab()
     _require_runnable(dag)
-    if logical_date is not None:
-        test_options["logical_date"] = as_moment(logical_date)
+    if logical_date is not ...:
+        test_options["logical_date"] = None if logical_date is None else as_moment(logical_date)
     stopper = Stopper(time_limit)
     recorder = Recorder(stopper)
     try:
@@ -100,6 +112,9 @@ def _offering(dag: DAG) -> Iterator[None]:
                 AIRFLOW__CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL="0",  # Or an edit is ignored for 30 s.
             ),
             event_loop_hidden(),
+            async_lookups_answered(),
+            template_files_found(dag),
+            children_ending_with_the_kernel(),
             logs.sent_to(_show_errors),
         ):
             forget_backends()

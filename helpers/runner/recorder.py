@@ -10,6 +10,7 @@ from typing import Any
 
 from helpers import logs
 from helpers.errors import describe, learners_line
+from helpers.internals.triggerer import is_deferred, run_trigger
 from helpers.redaction import redact
 from helpers.runner.stopping import Stopper
 
@@ -24,14 +25,14 @@ class TaskLog(io.TextIOBase):
 
     def __init__(self) -> None:
         self._text = io.StringIO()
-        self.trigger_error: BaseException | None = None
+        self.outside_error: BaseException | None = None  # The trigger's, or that of dag.test() itself.
 
     def write(self, text: str) -> int:
         return self._text.write(text)
 
     def receive(self, line: logs.Line) -> None:
-        if line.message.startswith("[DAG TEST] Error"):  # dag.test() only logs what a trigger raises.
-            self.trigger_error = sys.exception()
+        if line.message.startswith("[DAG TEST] Error"):  # dag.test() only logs what goes wrong around a task.
+            self.outside_error = sys.exception()
         wanted = line.level >= logging.WARNING or not line.from_machinery
         if wanted and not line.message.startswith(SAID_ELSEWHERE):
             self.write(f"{line}\n")
@@ -48,19 +49,22 @@ class Recorder:
         self.errors: dict[TaskKey, BaseException] = {}
         self.latest = ""
 
-    def run_task(self, run: Callable[..., Any], *, ti: Any, task: Any, **options: Any) -> Any:
+    def run_task(self, run: Callable[..., Any], *, ti: Any, task: Any, **_: Any) -> Any:
         """Stands in for the step in `dag.test()` that makes one attempt at a task."""
         key, result = task_key(ti, task), None
         log = self.logs[key]
+        trigger_error, log.outside_error = log.outside_error, None
         if not self.stopper.stopping:
             self.latest = ti.task_id
             with logs.sent_to(log.receive), redirect_stdout(log), redirect_stderr(log):
-                result = run(ti=ti, task=task, **options)
+                result = run(ti=ti, task=task, run_triggerer=False)
+                if is_deferred(result):
+                    log.outside_error = run_trigger(result)  # The task's next attempt raises in its stead.
         if self.stopper.stopping:
             with suppress(Exception):
                 result.ti.task.on_kill()  # type: ignore[union-attr]  # Ends a BashOperator's command.
             raise KeyboardInterrupt
-        if error := result.error if result else log.trigger_error:
+        if error := (result.error and (trigger_error or result.error)) if result else log.outside_error:
             self.errors[key] = error
             log.write(f"ERROR - {describe(error)}\n")
             if line := learners_line(error):

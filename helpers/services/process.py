@@ -22,10 +22,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from helpers import scratch
 from helpers.errors import LabError
@@ -139,10 +142,22 @@ class ProcessFamily:
             "exit_file": process.exit_file,
             "stop_signal": stop_signal,
         }
-        assert self._watchdog.stdin
-        self._watchdog.stdin.write(json.dumps(request, default=os.fspath).encode() + b"\n")
+        self._tell_watchdog(request)
         self.processes.append(process)
         return process
+
+    @contextmanager
+    def adopting(self) -> Iterator[None]:
+        """Take in the processes that other code starts in this block, so that they end with the family."""
+        self._tell_watchdog({"adopt_all_but": [child.pid for child in psutil.Process().children()]})
+        try:
+            yield
+        finally:
+            self._tell_watchdog({"adopt_all_but": None})
+
+    def _tell_watchdog(self, request: dict[str, Any]) -> None:
+        assert self._watchdog.stdin
+        self._watchdog.stdin.write(json.dumps(request, default=os.fspath).encode() + b"\n")
 
     @contextmanager
     def stopped_on_error(self) -> Iterator[None]:
@@ -163,3 +178,14 @@ class ProcessFamily:
         self._watchdog.wait()
         shutil.rmtree(self.folder, ignore_errors=True)  # A watchdog that had barely begun leaves it.
         atexit.unregister(self.stop)
+
+
+def children_ending_with_the_kernel() -> AbstractContextManager[None]:
+    """What is started in this block, such as a `BashOperator`'s command, does not outlive a killed kernel."""
+    return _kernels_family(os.getpid()).adopting()
+
+
+@cache
+def _kernels_family(pid: int) -> ProcessFamily:
+    """One for each process, since a forked one cannot share its parent's."""
+    return ProcessFamily()

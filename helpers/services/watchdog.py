@@ -3,7 +3,8 @@
 Usage: python watchdog.py KERNEL_PID FOLDER
 
 It runs in a session of its own, where Jupyter's interrupt does not reach. Each line of its input is a
-command to start, as JSON. It imports nothing from `helpers`.
+request as JSON: a command to start, or whether to adopt the kernel's new children. It imports nothing from
+`helpers`.
 """
 
 import ctypes
@@ -32,6 +33,8 @@ class Watchdog:
         self.folder = folder
         self.running: dict[int, tuple[subprocess.Popen[bytes], dict[str, Any]]] = {}
         self.told_to_stop = False
+        self.adopt_all_but: list[int] | None = None
+        self.adopted: set[psutil.Process] = set()
 
     def serve(self) -> None:
         """Start what the kernel asks for, until it ends or says stop."""
@@ -47,8 +50,13 @@ class Watchdog:
                     return
                 *lines, unread = (unread + received).split(b"\n")
                 for line in lines:
-                    self.start(json.loads(line))
+                    request = json.loads(line)
+                    if "adopt_all_but" in request:
+                        self.adopt_all_but = request["adopt_all_but"]
+                    else:
+                        self.start(request)
             self.reap()
+            self.adopt()
 
     def listen_for_signals(self) -> int:
         """A descriptor that becomes readable when a child ends or a signal says stop."""
@@ -79,6 +87,16 @@ class Watchdog:
             else:
                 self.running[child.pid] = (child, request)
 
+    def adopt(self) -> None:
+        """Note the kernel's new descendants while it lives. Afterwards nothing says that they were its own."""
+        if self.adopt_all_but is None:
+            return
+        with suppress(psutil.Error):
+            for child in psutil.Process(self.kernel).children():
+                # Another watchdog must be left to do its own clearing up.
+                if child.pid not in self.adopt_all_but and __file__ not in child.cmdline():
+                    self.adopted |= {child, *child.children(recursive=True)}
+
     def reap(self) -> None:
         """Collect every child that has ended, adopted ones too."""
         with suppress(ChildProcessError):
@@ -98,7 +116,10 @@ class Watchdog:
         while self.running and time.monotonic() < deadline:
             time.sleep(0.005)
             self.reap()
-        family |= descendants()
+        family |= descendants() | self.adopted
+        for process in self.adopted:
+            with suppress(psutil.Error):
+                family.update(process.children(recursive=True))
         while family and time.monotonic() < deadline + 5:
             for process in family:
                 with suppress(psutil.Error):

@@ -1,0 +1,1 @@
+SELECT '{{ ds }}' || ' from the file'
