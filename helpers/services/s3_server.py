@@ -41,7 +41,8 @@ class Lake:
                 store = s3_backends[DEFAULT_ACCOUNT_ID]["aws"]
                 if BUCKET not in store.buckets:
                     store.create_bucket(BUCKET, REGION)
-                store.put_object(BUCKET, key, text.encode())
+                rows = len(text.splitlines()) - 1
+                store.put_object(BUCKET, key, text.encode()).set_metadata({"x-amz-meta-rows": str(rows)})
 
     def reset(self) -> None:
         with self.lock:

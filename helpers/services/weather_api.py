@@ -52,6 +52,7 @@ class Hold:
 
     requests_left: float
     until: float
+    readings_shown: int
 
     def hides_once_more(self) -> bool:
         self.requests_left -= 1
@@ -98,11 +99,17 @@ class WeatherApi:
         """Answer the next `times` requests that log in with 429, and the seconds to wait."""
         self._refusals.extend([(429, "Too many requests.", {"Retry-After": str(retry_after)})] * times)
 
-    def hold_back(self, day: str | date, requests: int | None = None, seconds: float | None = None) -> None:
-        """Leave out a day's rows for so many requests or seconds, whichever ends first, or for ever."""
+    def hold_back(
+        self, day: str | date, requests: int | None = None, seconds: float | None = None, *, all_but: int = 0
+    ) -> None:
+        """Leave out a day's rows for so many requests or seconds, whichever ends first, or for ever.
+
+        `all_but` is how many of its earliest rows are published meanwhile.
+        """
         self._holds[course_day(day)] = Hold(
             math.inf if requests is None else requests,
             math.inf if seconds is None else time.monotonic() + seconds,
+            all_but,
         )
 
     def reset(self) -> None:
@@ -146,12 +153,12 @@ class WeatherApi:
         offset = _number_parameter("offset", 0, range(10**9))
         limit = _number_parameter("limit", DEFAULT_LIMIT, range(1, LARGEST_LIMIT + 1))
         with self._lock:
-            days = [day for day in _weather() if start <= day <= end and not self._hides(day)]
-        rows = [row for day in days for row in _weather()[day]]
+            rows = [row for day in _weather() if start <= day <= end for row in self._published(day)]
         return {"results": rows[offset:][:limit], "offset": offset, "limit": limit, "total": len(rows)}
 
-    def _hides(self, day: str) -> bool:
-        return day in self._holds and self._holds[day].hides_once_more()
+    def _published(self, day: str) -> list[dict[str, Any]]:
+        hold = self._holds.get(day)
+        return _weather()[day][: hold.readings_shown] if hold and hold.hides_once_more() else _weather()[day]
 
     def _record(self, response: Response) -> Response:
         sent = (request.method, request.path, request.args.to_dict(), dict(request.headers))

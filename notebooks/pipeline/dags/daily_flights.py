@@ -13,18 +13,19 @@ from airflow.providers.amazon.aws.hooks.s3 import S3Hook
 from airflow.providers.amazon.aws.sensors.s3 import S3KeySensor
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 from airflow.providers.postgres.hooks.postgres import PostgresHook
-from airflow.sdk import CronDataIntervalTimetable, dag, task
+from airflow.sdk import BaseHook, CronDataIntervalTimetable, dag, task
 from airflow.sdk.exceptions import AirflowFailException
 from psycopg import sql
+from weather_provider.hooks import AIRPORTS, end_of, hours_in
 from weather_provider.operators import WeatherToS3Operator
 from weather_provider.sensors import WeatherSensor
 
-BUCKET = "nyc-flights"
+BUCKET = "{{ lake_bucket() }}"
 DAY = "{{ ds }}"
 FLIGHTS_KEY = "flights/{{ ds }}.csv"
 WEATHER_KEY = "weather/{{ ds }}.csv"
 MAX_WIND_MPH = 200  # A faster wind is a faulty instrument.
-WAITING: dict[str, Any] = {"deferrable": True, "poke_interval": 60, "timeout": timedelta(hours=6)}
+LONGEST_WAIT = timedelta(hours=6)
 
 CREATE_TABLES = """
     -- IF NOT EXISTS can still fail when two runs create a table at once, so they take turns.
@@ -48,7 +49,10 @@ QUALITY_RULES = {
     "a delay for each departure": """
         SELECT bool_and((dep_time IS NULL) = (dep_delay IS NULL)) FROM flights WHERE flight_date = %(day)s
     """,
-    "weather at each airport": "SELECT count(DISTINCT origin) = 3 FROM weather WHERE weather_date = %(day)s",
+    "weather for each hour at each airport": """
+        SELECT count(*) = cardinality(%(airports)s::text[]) * %(hours)s
+        FROM weather WHERE weather_date = %(day)s AND origin = ANY(%(airports)s)
+    """,
     "nine in ten winds credible": """
         SELECT count(*) FILTER (WHERE wind_speed <= %(max_wind)s) >= 0.9 * count(*)
         FROM weather WHERE weather_date = %(day)s
@@ -70,10 +74,38 @@ SUMMARY = """
 """
 
 
+def lake_bucket() -> str:
+    """The bucket that the connection `lake` names. Only a store of your own has a default."""
+    extra = BaseHook.get_connection("lake").extra_dejson  # Raises for a missing id, where S3Hook would not.
+    if named := extra.get("service_config", {}).get("s3", {}).get("bucket_name"):
+        return named
+    if extra.get("endpoint_url"):
+        return "nyc-flights"
+    raise AirflowFailException(
+        "A bucket's name on AWS is global, so name yours in the extra of the connection `lake`: "
+        '{"service_config": {"s3": {"bucket_name": "..."}}}'
+    )
+
+
+def keep_to_the_deadline(context: Any) -> None:
+    """Give a sensor the time that its run has left. Its own `timeout` would start again at each retry."""
+    deadline = max(context["dag_run"].start_date, end_of(context["ds"])) + LONGEST_WAIT
+    context["task"].timeout = max(1, (deadline - datetime.now(UTC)).total_seconds())
+
+
+WAITING: dict[str, Any] = {"deferrable": True, "poke_interval": 60, "pre_execute": keep_to_the_deadline}
+
+
 @task
 def load(key: str, table: str, day_column: str, day: str) -> int:
-    """Replace one day of a table with a CSV object's rows, in one transaction. Return how many."""
-    text = S3Hook("lake").read_key(key, BUCKET).removeprefix("\N{BYTE ORDER MARK}").rstrip("\r\n")
+    """Replace one day of a table with a CSV object's rows, in one transaction. Return how many.
+
+    A file that was cut at the end of a line looks whole, so its sender must state its number of rows.
+    """
+    file = S3Hook("lake").get_key(key, lake_bucket()).get()  # One request, so the two belong together.
+    text, stated = file["Body"].read().decode("utf-8-sig").rstrip("\r\n"), file["Metadata"].get("rows", "")
+    if not stated.isdecimal():
+        raise AirflowFailException(f"{key} does not state its number of rows, in the metadata `rows`.")
     delete, copy_in, count = (
         sql.SQL(statement).format(table=sql.Identifier(table), day=sql.Identifier(day_column))
         for statement in (
@@ -88,6 +120,8 @@ def load(key: str, table: str, day_column: str, day: str) -> int:
             copy.write(text)
         copied = cursor.rowcount
         (of_the_day,) = cursor.execute(count, [day]).fetchone()
+        if copied != int(stated):
+            raise AirflowFailException(f"{key} holds {copied} rows, and its sender states {stated}.")
         if copied == 0 or of_the_day != copied:
             raise AirflowFailException(f"{key} holds {copied} rows, {of_the_day} of them for {day}.")
         connection.commit()
@@ -98,7 +132,7 @@ def load(key: str, table: str, day_column: str, day: str) -> int:
 def check_quality(day: str) -> None:
     """Fail, without retries, if the day breaks a rule: the same rows would only break it again."""
     warehouse = PostgresHook("warehouse")
-    parameters = {"day": day, "max_wind": MAX_WIND_MPH}
+    parameters = {"day": day, "hours": hours_in(day), "airports": list(AIRPORTS), "max_wind": MAX_WIND_MPH}
     broken = [rule for rule, query in QUALITY_RULES.items() if not warehouse.get_first(query, parameters)[0]]
     if broken:
         raise AirflowFailException(f"{day} breaks these rules: {', '.join(broken)}.")
@@ -109,17 +143,19 @@ def publish_summary(day: str) -> str:
     """Write the day's figures to S3 as JSON. Return the key."""
     (figures,) = PostgresHook("warehouse").get_first(SUMMARY, {"day": day, "max_wind": MAX_WIND_MPH})
     key = f"summaries/{day}.json"
-    S3Hook("lake").load_string(json.dumps({"day": day, **figures}), key, BUCKET, replace=True)
+    S3Hook("lake").load_string(json.dumps({"day": day, **figures}), key, lake_bucket(), replace=True)
     return key
 
 
 @dag(
-    # A day's run starts when that day is over in New York.
-    schedule=CronDataIntervalTimetable("0 0 * * *", timezone="America/New_York"),
+    # In UTC, as a date typed into a command is, so that a day has one logical date however its run starts.
+    # The run starts in New York's evening, and its sensors wait for the day to end.
+    schedule=CronDataIntervalTimetable("0 0 * * *", timezone="UTC"),
     start_date=datetime(2013, 2, 1, tzinfo=UTC),
-    end_date=datetime(2013, 2, 15, tzinfo=UTC),  # The course's data ends here. A live feed needs no end.
+    end_date=datetime(2013, 2, 14, tzinfo=UTC),  # The course's data ends here. A live feed needs no end.
     catchup=False,
     default_args={"retries": 2, "retry_delay": timedelta(minutes=5)},
+    user_defined_macros={"lake_bucket": lake_bucket},
     doc_md=__doc__,
 )
 def daily_flights() -> None:

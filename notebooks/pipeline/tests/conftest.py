@@ -5,11 +5,13 @@ import json
 import os
 import tempfile
 import threading
+from datetime import datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 import boto3
 import pytest
+from botocore.loaders import Loader
 from moto import mock_aws
 
 LOGIN, PASSWORD = "etl", "snow/§2013"
@@ -31,29 +33,36 @@ def pytest_configure(config):
         AWS_EC2_METADATA_DISABLED="true",
         no_proxy="*",
     )
+    Loader.CUSTOMER_DATA_PATH = os.devnull  # No variable moves ~/.aws/models.
 
 
-def reading(day, hour):
+def reading(day, hour, origin):
     return {
         "weather_date": day,
         "hour": hour,
-        "origin": "JFK",
+        "origin": origin,
         "temp": 30.2,
         "wind_speed": 12.7,
         "wind_gust": None,
         "precip": 0.0,
         "visib": 10.0,
-        "time_hour": f"{day}T{hour + 5:02}:00:00Z",
+        "time_hour": f"{datetime.fromisoformat(day) + timedelta(hours=hour + 5):%Y-%m-%dT%H:%M:%SZ}",
     }
 
 
 class WeatherApi(HTTPServer):
-    """Five readings a day, for 8 to 10 February."""
+    """A reading for each hour at each airport, for 8 to 10 February."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.readings = [reading(f"2013-02-{day:02}", hour) for day in (8, 9, 10) for hour in range(5)]
+        self.readings = [
+            reading(f"2013-02-{day:02}", hour, origin)
+            for day in (8, 9, 10)
+            for hour in range(24)
+            for origin in ("EWR", "JFK", "LGA")
+        ]
         self.next_answers = []  # (status, body) pairs, sent ahead of the true answers
+        self.retry_after = None
         self.queries = []
 
     def answer(self, query, authorization):
@@ -71,7 +80,8 @@ class WeatherApi(HTTPServer):
         }
 
     def publish_after(self, requests):
-        self.next_answers = [(200, {"results": [], "total": 0})] * requests
+        """Until then, the day lacks its last reading."""
+        self.next_answers = [(200, {"results": self.readings[:1], "total": 71})] * requests
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -80,6 +90,8 @@ class Handler(BaseHTTPRequestHandler):
             dict(parse_qsl(urlsplit(self.path).query)), self.headers["Authorization"]
         )
         self.send_response(status)
+        if status != 200 and self.server.retry_after is not None:
+            self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
         self.wfile.write(json.dumps(body).encode())
 
@@ -108,6 +120,8 @@ def connect(api, monkeypatch):
 @pytest.fixture
 def bucket(monkeypatch):
     """The empty bucket that the connection `lake` reaches."""
-    monkeypatch.setenv("AIRFLOW_CONN_LAKE", "aws://test:test@/?region_name=us-east-1")
+    extra = {"region_name": "us-east-1", "service_config": {"s3": {"bucket_name": "our-flights"}}}
+    fields = {"conn_type": "aws", "login": "test", "password": "test", "extra": extra}
+    monkeypatch.setenv("AIRFLOW_CONN_LAKE", json.dumps(fields))
     with mock_aws():
-        yield boto3.resource("s3", region_name="us-east-1").create_bucket(Bucket="nyc-flights")
+        yield boto3.resource("s3", region_name="us-east-1").create_bucket(Bucket="our-flights")

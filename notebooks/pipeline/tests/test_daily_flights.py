@@ -2,6 +2,8 @@
 
 import json
 import runpy
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import daily_flights
@@ -18,9 +20,10 @@ def warehouse():
         yield hook_class.return_value
 
 
-def load(bucket, warehouse, copied, of_the_day):
+def load(bucket, warehouse, copied, of_the_day, metadata=None):
     """Load a file, while the database reports these counts. Return what COPY was sent."""
-    bucket.put_object(Key="day.csv", Body="flight_date\r\n\r\n".encode("utf-8-sig"))
+    metadata = {"rows": str(copied)} if metadata is None else metadata
+    bucket.put_object(Key="day.csv", Body="flight_date\r\n\r\n".encode("utf-8-sig"), Metadata=metadata)
     cursor = warehouse.get_conn().cursor().__enter__()
     cursor.rowcount = copied
     cursor.execute().fetchone.return_value = (of_the_day,)
@@ -57,6 +60,34 @@ def test_an_empty_file_or_another_days_row_is_not_committed(bucket, warehouse, c
     with pytest.raises(AirflowFailException, match=f"holds {copied} rows, {of_the_day} of them"):
         load(bucket, warehouse, copied, of_the_day)
     warehouse.get_conn().commit.assert_not_called()
+
+
+@pytest.mark.parametrize(
+    ("metadata", "reason"),
+    [
+        ({"rows": "896"}, "its sender states 896"),
+        ({}, "does not state"),
+        ({"rows": "many"}, "does not state"),
+    ],
+)
+def test_a_file_that_may_have_been_cut_is_not_committed(bucket, warehouse, metadata, reason):
+    with pytest.raises(AirflowFailException, match=reason):
+        load(bucket, warehouse, copied=449, of_the_day=449, metadata=metadata)
+    warehouse.get_conn().commit.assert_not_called()
+
+
+def test_on_aws_the_bucket_must_be_named(monkeypatch):
+    monkeypatch.setenv("AIRFLOW_CONN_LAKE", "aws://")
+    with pytest.raises(AirflowFailException, match="name yours"):
+        daily_flights.lake_bucket()
+
+
+@pytest.mark.parametrize(("hours_waited", "hours_left"), [(0, 6), (5, 1), (7, 0)])
+def test_a_retry_waits_only_for_the_time_that_is_left(hours_waited, hours_left):
+    sensor = daily_flights.daily_flights().get_task("wait_for_flights")
+    run = SimpleNamespace(start_date=datetime.now(UTC) - timedelta(hours=hours_waited))
+    daily_flights.keep_to_the_deadline({"ds": DAY, "dag_run": run, "task": sensor})
+    assert sensor.timeout == pytest.approx(hours_left * 3600, abs=60)
 
 
 def test_quality_names_the_rules_that_are_false_or_null(warehouse):

@@ -10,7 +10,7 @@ def copy_day(day):
         aws_conn_id="lake",
         start="{{ ds }}",
         end="{{ ds }}",
-        bucket_name="nyc-flights",
+        bucket_name="our-flights",
         key="weather/{{ ds }}.csv",
     )
     operator.render_template_fields({"ds": day})
@@ -23,8 +23,8 @@ def test_it_writes_the_day_as_csv_over_what_was_there(bucket):
     header, *rows = bucket.Object(key).get()["Body"].read().decode().splitlines()
     assert key == "weather/2013-02-09.csv"
     assert header == "weather_date,hour,origin,temp,wind_speed,wind_gust,precip,visib,time_hour"
-    assert rows[0] == "2013-02-09,0,JFK,30.2,12.7,,0.0,10.0,2013-02-09T05:00:00Z"
-    assert len(rows) == 5
+    assert rows[0] == "2013-02-09,0,EWR,30.2,12.7,,0.0,10.0,2013-02-09T05:00:00Z"
+    assert (len(rows), bucket.Object(key).metadata) == (72, {"rows": "72"})
 
 
 def test_a_day_without_readings_fails_and_writes_nothing(bucket):

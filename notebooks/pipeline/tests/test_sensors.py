@@ -11,10 +11,16 @@ def wait_for(day, **options):
     return sensor
 
 
-def test_it_pokes_until_the_day_is_published(api):
+def test_it_pokes_until_the_day_is_complete(api):
     api.publish_after(requests=2)
     wait_for("2013-02-08", poke_interval=0, timeout=60).execute({})
     assert [query["start"] for query in api.queries] == ["2013-02-08"] * 3
+
+
+def test_an_outage_means_not_yet(api):
+    api.next_answers, api.retry_after = [(503, {})], 3600
+    sensor = wait_for("2013-02-08")
+    assert [sensor.poke({}), sensor.poke({})] == [False, True]
 
 
 def test_it_times_out():

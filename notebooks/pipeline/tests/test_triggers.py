@@ -25,6 +25,13 @@ def test_it_polls_and_then_fires_once(api):
     assert len(api.queries) == 3
 
 
+def test_it_sits_out_an_outage_where_it_can_be_cancelled(api):
+    api.next_answers, api.retry_after = [(429, {}), (503, {})], 3600
+    with patch("asyncio.sleep") as sleep, patch("time.sleep", side_effect=AssertionError):
+        assert payloads() == [{"day": "2013-02-08"}]
+    assert [call.args[0] for call in sleep.call_args_list] == [3600, 3600]
+
+
 def test_a_wrong_password_ends_the_wait(connect):
     connect(password="wrong")
     with pytest.raises(HTTPError, match="401"):
@@ -34,11 +41,11 @@ def test_a_wrong_password_ends_the_wait(connect):
 def test_requests_stay_off_the_event_loop():
     threads = []
 
-    def is_published(hook, day):
+    def is_complete(hook, day):
         threads.append(threading.current_thread())
         return True
 
-    with patch.object(WeatherHook, "is_published", is_published):
+    with patch.object(WeatherHook, "is_complete", is_complete):
         payloads()
     assert len(threads) == 1
     assert threads[0] is not threading.current_thread()

@@ -1,8 +1,10 @@
 """The only module that knows the weather API's address, login, pages and failures."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, Self
+from zoneinfo import ZoneInfo
 
 import requests
 from airflow.sdk import BaseHook, Connection
@@ -13,7 +15,40 @@ from weather_provider.get_provider_info import DEFAULT_TIMEOUT, MAX_PAGE_SIZE
 
 Reading = dict[str, Any]
 
-RETRY = Retry(total=3, backoff_factor=0.5, status_forcelist=[429, 500, 502, 503, 504], raise_on_status=False)
+AIRPORTS = ("EWR", "JFK", "LGA")
+NEW_YORK = ZoneInfo("America/New_York")
+PASSING_FAULTS = (429, 500, 502, 503, 504)
+LONGEST_PAUSE = 10  # Seconds. A longer wait is for Airflow to sit through, not for a worker.
+
+
+class BriefRetry(Retry):
+    """Gives up when the server asks for a long wait. A plain `Retry` sleeps for up to six hours each time."""
+
+    def increment(self, method: Any = None, url: Any = None, response: Any = None, **details: Any) -> Any:  # type: ignore[override]
+        is_too_long = response is not None and (self.get_retry_after(response) or 0) > LONGEST_PAUSE
+        return Retry.increment(self.new(total=0) if is_too_long else self, method, url, response, **details)
+
+
+RETRY = BriefRetry(total=3, backoff_factor=0.5, status_forcelist=PASSING_FAULTS, raise_on_status=False)
+
+
+def end_of(day: str) -> datetime:
+    """The moment at which a day is over in New York."""
+    return datetime.fromisoformat(day).replace(tzinfo=NEW_YORK) + timedelta(days=1)
+
+
+def hours_in(day: str) -> int:
+    """24, except on the two days when New York's clocks change."""
+    end = end_of(day)
+    return round((end.timestamp() - (end - timedelta(days=1)).timestamp()) / 3600)
+
+
+def pause_after(error: requests.RequestException) -> float | None:
+    """The seconds that the API asked us to wait, or 0. `None` for a fault that waiting will not cure."""
+    if isinstance(error, requests.HTTPError) and error.response.status_code in PASSING_FAULTS:
+        return RETRY.parse_retry_after(error.response.headers.get("Retry-After", "0"))
+    is_unreachable = isinstance(error, requests.ConnectionError | requests.Timeout)
+    return 0 if is_unreachable and not isinstance(error, requests.exceptions.SSLError) else None
 
 
 class WeatherHook(BaseHook):
@@ -24,9 +59,10 @@ class WeatherHook(BaseHook):
     conn_type = "weather"
     hook_name = "Weather API"
 
-    def __init__(self, weather_conn_id: str = default_conn_name) -> None:
+    def __init__(self, weather_conn_id: str = default_conn_name, *, retry: bool = True) -> None:
         super().__init__()
         self.weather_conn_id = weather_conn_id
+        self.retry = retry
         self._session: requests.Session | None = None
 
     @cached_property
@@ -64,7 +100,7 @@ class WeatherHook(BaseHook):
             session = requests.Session()
             login, password = self.connection.login or "", self.connection.password or ""
             session.auth = HTTPBasicAuth(login.encode(), password.encode())  # Text would go as Latin-1.
-            session.mount(self.base_url, HTTPAdapter(max_retries=RETRY))
+            session.mount(self.base_url, HTTPAdapter(max_retries=RETRY if self.retry else 0))
             self._session = session
         return self._session
 
@@ -93,8 +129,12 @@ class WeatherHook(BaseHook):
                 raise RuntimeError(f"The weather API promised {page['total']} readings and sent {offset}.")
 
     def is_published(self, day: str) -> bool:
-        """Whether the API has readings for the day."""
-        return self._get("/weather", start=day, end=day, limit=1)["total"] > 0
+        """Whether the API has any readings for the day."""
+        return self._count(day) > 0
+
+    def is_complete(self, day: str) -> bool:
+        """Whether the API has a reading for each hour of the day at each airport."""
+        return self._count(day) >= len(AIRPORTS) * hours_in(day)
 
     def test_connection(self) -> tuple[bool, str]:
         """The answer for the form's Test button and for `airflow connections test`."""
@@ -104,6 +144,9 @@ class WeatherHook(BaseHook):
             return True, f"The weather API accepted the login. Pages will hold {self.page_size} readings."
         except Exception as error:
             return False, str(error)
+
+    def _count(self, day: str) -> int:
+        return self._get("/weather", start=day, end=day, limit=1)["total"]
 
     def _get(self, path: str, **query: str | int) -> dict[str, Any]:
         response = self.get_conn().get(self.base_url + path, params=query, timeout=self.timeout)

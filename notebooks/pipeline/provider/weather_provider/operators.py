@@ -24,7 +24,10 @@ COLUMNS = (
 
 
 class WeatherToS3Operator(BaseOperator):
-    """Write the readings from `start` to `end` as one CSV object, replacing any that is there."""
+    """Write the readings from `start` to `end` as one CSV object, replacing any that is there.
+
+    The object's metadata states its number of `rows`, for a reader to check.
+    """
 
     template_fields: Sequence[str] = ("start", "end", "bucket_name", "key")
 
@@ -53,7 +56,8 @@ class WeatherToS3Operator(BaseOperator):
             readings = list(hook.get_readings(self.start, self.end))
         if not readings:
             raise ValueError(f"The weather API has no readings from {self.start} to {self.end}.")
-        S3Hook(self.aws_conn_id).load_string(as_csv(readings), self.key, self.bucket_name, replace=True)
+        s3 = S3Hook(self.aws_conn_id, extra_args={"Metadata": {"rows": str(len(readings))}})
+        s3.load_string(as_csv(readings), self.key, self.bucket_name, replace=True)
         self.log.info("Wrote %d readings to s3://%s/%s", len(readings), self.bucket_name, self.key)
         return self.key
 

@@ -5,13 +5,14 @@ from datetime import timedelta
 from typing import Any
 
 from airflow.sdk import BaseSensorOperator, Context, conf
+from requests import RequestException
 
-from weather_provider.hooks import WeatherHook
+from weather_provider.hooks import WeatherHook, pause_after
 from weather_provider.triggers import WeatherTrigger
 
 
 class WeatherSensor(BaseSensorOperator):
-    """Wait until the API has published `day`. When `deferrable`, the triggerer does the waiting."""
+    """Wait until the API has every hour of `day`. When `deferrable`, the triggerer does the waiting."""
 
     template_fields: Sequence[str] = ("day",)
 
@@ -30,8 +31,14 @@ class WeatherSensor(BaseSensorOperator):
 
     def poke(self, context: Context) -> bool:
         self.log.info("Looking for the weather of %s", self.day)
-        with WeatherHook(self.weather_conn_id) as hook:
-            return hook.is_published(self.day)
+        try:
+            with WeatherHook(self.weather_conn_id) as hook:
+                return hook.is_complete(self.day)
+        except RequestException as error:
+            if pause_after(error) is None:
+                raise
+            self.log.warning("The weather API failed, and will be asked again: %s", error)
+            return False
 
     def execute(self, context: Context) -> None:
         if not self.deferrable:
@@ -45,4 +52,4 @@ class WeatherSensor(BaseSensorOperator):
 
     def execute_complete(self, context: Context, event: dict[str, str]) -> None:
         """Where the task resumes, on a worker, once the trigger has fired."""
-        self.log.info("The weather of %s is published", event["day"])
+        self.log.info("The weather of %s is complete", event["day"])
