@@ -10,6 +10,7 @@ from pathlib import Path
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 from helpers import airflow_import
+from helpers.internals.aws import ignore_personal_models
 
 FOREIGN_PREFIXES = ("AIRFLOW_", "_AIRFLOW", "AWS_", "BOTO_", "MOTO_", "PG", "FORCE_COLOR", "CLICOLOR")
 
@@ -49,6 +50,7 @@ def isolate() -> None:
         NO_PROXY="*",  # Also overrides the proxy in macOS's system settings.
         no_proxy="*",
     )
+    ignore_personal_models()
 
 
 @contextmanager

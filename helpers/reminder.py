@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+from helpers.internals.aws import ignore_personal_models
+
 ADVICE = (
     "The lab is not started in this kernel, which may be why. To catch up, select this cell and choose "
     "Kernel > Restart Kernel and Run up to Selected Cell."
@@ -10,6 +12,8 @@ ADVICE = (
 
 
 def load_ipython_extension(shell: Any) -> None:
+    ignore_personal_models()  # The rest of the isolation is inherited.
+
     def remind(result: Any) -> None:
         has_started = shell.find_line_magic("airflow")  # start_lab registers it.
         if result and result.error_in_exec and not has_started:

@@ -7,17 +7,28 @@ a folder that can be locked has no owner, and the next process to come along rem
 import atexit
 import fcntl
 import os
+import re
 import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 PREFIX = "hooklab-scratch-"
+PLAIN_PATH = re.compile(r"[\w ./-]+")
+
+
+def temporary_folder() -> Path:
+    """The system's temporary folder, or /tmp if its path holds a character such as `%`, `?`, `$` or `:`.
+
+    Paths under it go into Airflow's settings, URIs, SQL and PYTHONPATH, where those have a meaning.
+    """
+    usual = Path(tempfile.gettempdir()).resolve()
+    return usual if PLAIN_PATH.fullmatch(str(usual)) else Path("/tmp").resolve()
 
 
 def new_folder(parent: Path | None = None) -> Path:
     """A private folder that lasts as long as this process."""
-    parent = (parent or Path(tempfile.gettempdir())).resolve()
+    parent = (parent or temporary_folder()).resolve()
     sweep(parent)
     while True:
         folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent))

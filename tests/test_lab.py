@@ -4,9 +4,11 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 from airflow.providers.amazon.aws.hooks.s3 import S3Hook
 from airflow.providers.sqlite.hooks.sqlite import SqliteHook
@@ -14,6 +16,7 @@ from botocore.exceptions import ClientError
 
 from helpers import scratch, start_lab
 from helpers.errors import LabError
+from helpers.lab import home
 from helpers.lab.magic import airflow
 from tests.support import Kernel, python, wait_until
 
@@ -56,11 +59,12 @@ def test_the_learners_world_has_no_effect_and_is_not_touched(tmp_path):
         "airflow/airflow.cfg": "[core]\nparallelism = 77\n",
         ".aws/credentials": "[default]\naws_access_key_id = REAL\naws_secret_access_key = REAL\n",
         ".aws/config": "[default]\nregion = eu-north-1\n",
+        ".aws/models/s3/2099-01-01/service-2.json": "theirs, and not even JSON",
         ".netrc": "default login real password real\n",
         ".pgpass": "*:*:*:*:real\n",
     }
     for name, text in own.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     before = files_under(tmp_path)
     code = """
@@ -120,6 +124,92 @@ def test_a_killed_kernels_home_is_swept_and_a_live_one_is_kept(tmp_path):
         assert dead_home.exists()
         python(START, TMPDIR=tmp_path)
         assert list(tmp_path.glob(scratch.PREFIX + "*")) == [live_home]
+
+
+def running(*words):
+    return [
+        process
+        for process in psutil.process_iter(["cmdline", "status"])
+        if set(words) <= set(process.info["cmdline"] or []) and process.info["status"] != "zombie"
+    ]
+
+
+def kill_and_see_it_end(kernel, *words):
+    (child,) = wait_until(lambda: set(running(*words)) & set(psutil.Process(kernel.pid).children(True)))
+    time.sleep(1)  # For the watchdog's next look.
+    child.suspend()  # So that it cannot end by itself.
+    os.kill(kernel.pid, signal.SIGKILL)
+    wait_until(lambda: child not in running(*words))
+
+
+SHELL_TASK = """
+from airflow.providers.standard.operators.bash import BashOperator
+from airflow.sdk import DAG
+from helpers import run_dag
+with DAG("shell") as dag:
+    BashOperator(task_id="sleep", bash_command="sleep 765; true", env={"OWN": "environment"})
+run_dag(dag)
+"""
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [(SHELL_TASK, ["sleep", "765"]), ("%airflow db migrate", ["db", "migrate"])],
+    ids=["a task", "the magic"],
+)
+def test_a_killed_kernel_leaves_no_command_running_but_the_learners_own(kernel, cell, words):
+    kernel.run(START + "import subprocess")
+    own = psutil.Process(int(kernel.run("subprocess.Popen(['sleep', '600'], start_new_session=True).pid")))
+    kernel.send(cell)
+    kill_and_see_it_end(kernel, *words)
+    assert own.status() == "sleeping"
+    own.kill()
+
+
+def test_a_killed_kernel_leaves_no_migration_running(tmp_path):
+    with Kernel(env=os.environ | {"XDG_CACHE_HOME": str(tmp_path), "HOME": str(tmp_path)}) as kernel:
+        kernel.send(START)
+        kill_and_see_it_end(kernel, "db", "migrate")
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.5, 0.9999])
+def test_a_truncated_cache_is_built_again(tmp_path, monkeypatch, share):
+    whole = home.migrated_database()
+    cached = tmp_path / whole.name
+    cached.write_bytes(whole.read_bytes()[: int(whole.stat().st_size * share)])
+    monkeypatch.setattr(home, "user_cache_path", lambda *_, **__: tmp_path)
+    if share != 0.5:  # One real migration is enough.
+        monkeypatch.setattr(home, "_migrate", lambda path: path.write_bytes(whole.read_bytes()))
+    with closing(sqlite3.connect(home.migrated_database())) as database:
+        assert database.execute("SELECT count(*) FROM connection").fetchone() == (0,)
+    assert cached.stat().st_size == whole.stat().st_size
+
+
+@pytest.mark.parametrize("name", ["100%41 %(x)s", "a?b#c", "$HOME{x}", "it's:", "é and space"])
+def test_any_temporary_folder_will_do(tmp_path, name):
+    (tmp_path / name).mkdir()
+    code = """
+import os
+from airflow.providers.sqlite.hooks.sqlite import SqliteHook
+from helpers.lab.magic import airflow
+os.environ["AIRFLOW_CONN_FLIGHTS"] = f"sqlite://{lab.sqlite().path}"
+airflow("connections list")
+print(SqliteHook("flights").get_first("SELECT count(*) FROM airlines"))
+"""
+    assert python(START + code, TMPDIR=tmp_path / name) == "No data found\n(16,)"
+
+
+def test_a_module_that_is_written_again_runs_as_written(kernel):
+    write = '%%writefile "{lab.home}/dags/mine.py"\nclass Hook:\n    def answer(self): return '
+    kernel.run(START)
+    kernel.run(write + "1")
+    assert kernel.run("import mine\nfrom mine import Hook\nHook().answer()") == "1"
+    kernel.run(write + "2")
+    assert kernel.run("Hook().answer(), mine.Hook().answer()") == "(2, 2)"
+    kernel.run(write + "(")
+    assert "mine.py does not load, so its old code still runs. SyntaxError" in kernel.run("import mine")
+    kernel.run(write + "3")
+    assert kernel.run("Hook().answer()") == "3"
 
 
 def test_starting_again_starts_afresh(lab, capsys):
@@ -191,6 +281,17 @@ def test_the_magic_leaves_the_kernel_as_it_found_it(kernel):
     assert "exit status 2" in kernel.attempt("%airflow connections nonsense")
     assert kernel.run(f"print(before == ({state}))") == "True"
     assert "isn't defined" in kernel.attempt("Connection.get('shop')")
+
+
+@pytest.mark.parametrize(
+    ("ending", "stored"),
+    [("a # it's a comment", "a"), ("a#b", "a#b"), ("'#a' #", "#a"), ("'a # b'\t#c", "a # b"), ("\\#a", "#a")],
+)
+def test_the_magic_reads_comments_as_a_shell_does(lab, capsys, ending, stored):
+    airflow(f"variables set note {ending}")
+    capsys.readouterr()
+    airflow("variables get note  # Shows it.")
+    assert capsys.readouterr().out == stored + "\n"
 
 
 def test_the_magic_follows_a_changed_setting(lab, capsys):

@@ -17,7 +17,7 @@ from helpers.errors import LabError
 from helpers.internals.kernel import forget_backends
 from helpers.internals.logs import forget_secrets
 from helpers.isolation import isolate
-from helpers.lab import home, magic, tracebacks
+from helpers.lab import edited_modules, home, magic, tracebacks
 from helpers.services import Service
 
 if TYPE_CHECKING:
@@ -121,6 +121,7 @@ def start_lab() -> Lab:
     if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):
         shell.register_magic_function(magic.airflow, "line")
         tracebacks.shorten(shell)
+        edited_modules.follow_edits(shell)
     return _current
 
 
@@ -141,6 +142,4 @@ def _forget_last_run() -> None:
     inside = str(airflow_import.home())
     sys.path[:] = [folder for folder in sys.path if not str(folder).startswith(inside)]
     if _current:
-        for name, module in list(sys.modules.items()):
-            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(inside):
-                del sys.modules[name]
+        edited_modules.forget_modules()

@@ -3,7 +3,6 @@
 import os
 import shutil
 import sqlite3
-import subprocess
 import sys
 from contextlib import closing
 from importlib.metadata import version
@@ -11,38 +10,53 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from helpers import airflow_import, scratch
-from helpers.errors import LabError
+from helpers import airflow_import
+from helpers.services.process import ProcessFamily
+
+MIGRATION_SECONDS = 600
 
 
 def migrated_database() -> Path:
     """An empty metadata database for the installed Airflow, kept in the user's cache folder."""
     cached = user_cache_path("hooklab", ensure_exists=True) / f"airflow-{version('apache-airflow-core')}.db"
-    if not cached.exists():
+    if not _is_sound(cached):
         from filelock import FileLock
 
         with FileLock(cached.with_suffix(".lock")):
-            if not cached.exists():
+            if not _is_sound(cached):
                 _migrate(cached)
     return cached
 
 
+def _is_sound(path: Path) -> bool:
+    """Whether this is a whole, migrated database. SQLite takes an empty file for an empty database."""
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
+            pages, page_size = database.execute(
+                "SELECT * FROM pragma_page_count, pragma_page_size"
+            ).fetchone()
+            return (
+                pages * page_size == path.stat().st_size
+                and database.execute("SELECT count(*) FROM alembic_version").fetchone() == (1,)
+                and database.execute("PRAGMA quick_check").fetchone() == ("ok",)
+            )
+    except sqlite3.DatabaseError:
+        return False
+
+
 def _migrate(destination: Path) -> None:
-    home = scratch.new_folder(destination.parent)
-    inherited = {name: value for name, value in os.environ.items() if "AIRFLOW" not in name}
-    result = subprocess.run(
-        [sys.executable, "-m", "airflow", "db", "migrate"],
-        env=inherited | airflow_import.settings(home),
-        cwd=home,
-        capture_output=True,
-        text=True,
-    )
-    if result.returncode:
-        raise LabError(f"`airflow db migrate` failed:\n{(result.stdout + result.stderr)[-2000:]}")
-    with closing(sqlite3.connect(home / "airflow.db")) as database:
-        database.execute("VACUUM INTO ?", [str(home / "whole.db")])  # One file, with no journal beside it.
-    (home / "whole.db").replace(destination)
-    shutil.rmtree(home)
+    family = ProcessFamily()
+    with family.stopped_on_error():
+        inherited = {name: value for name, value in os.environ.items() if "AIRFLOW" not in name}
+        command = [sys.executable, "-m", "airflow", "db", "migrate"]
+        variables = inherited | airflow_import.settings(family.folder)
+        family.start("`airflow db migrate`", command, env=variables).wait(MIGRATION_SECONDS)
+        draft = destination.with_suffix(".draft")
+        draft.unlink(missing_ok=True)
+        with closing(sqlite3.connect(family.folder / "airflow.db")) as database:
+            database.execute("VACUUM INTO ?", [str(draft)])  # One file, with no journal beside it.
+        draft.replace(destination)
+    family.stop()
 
 
 def copy_migrated_database(home: Path) -> None:

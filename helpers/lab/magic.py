@@ -13,6 +13,7 @@ from helpers import airflow_import, logs
 from helpers.errors import LabError
 from helpers.internals.kernel import rich_outside_jupyter
 from helpers.isolation import environment_kept
+from helpers.services.process import children_ending_with_the_kernel
 
 # Commands that neither run DAG code nor reconfigure the process. The rest get a process of their own.
 IN_KERNEL = ("connections", "variables", "pools", "providers", "config", "version", "cheat-sheet")
@@ -27,7 +28,7 @@ class _Output(io.StringIO):
 def airflow(line: str) -> None:
     """Run an `airflow` command, print what it prints, and raise if it fails."""
     try:
-        arguments = shlex.split(line)
+        arguments = _words(line)
     except ValueError as error:
         raise LabError(f"The command cannot be read: {str(error).lower()}.") from None
     command = arguments[0] if arguments else ""
@@ -42,6 +43,17 @@ def airflow(line: str) -> None:
         raise LabError(f"The airflow command failed, with exit status {status}.")
 
 
+def _words(line: str) -> list[str]:
+    """The line as a shell splits it. A `#` starts a comment only where it starts a word."""
+    rest = io.StringIO(line)
+    lexer = shlex.shlex(rest, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    words = []
+    while not line[rest.tell() :].lstrip().startswith("#") and (word := lexer.get_token()) is not None:
+        words.append(word)
+    return words
+
+
 def _settings_unchanged() -> bool:
     """Whether a new process would be configured as this kernel was. The kernel caches many settings."""
     now = {
@@ -52,9 +64,10 @@ def _settings_unchanged() -> bool:
 
 def _run_in_process(arguments: list[str]) -> int:
     command = [sys.executable, "-P", "-m", "airflow", *arguments]
-    result = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
-    )
+    with children_ending_with_the_kernel():
+        result = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+        )
     print(result.stdout, end="")
     print(result.stderr, end="", file=sys.stderr)
     return result.returncode

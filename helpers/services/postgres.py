@@ -6,12 +6,12 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from helpers import scratch
 from helpers.errors import LabError
 from helpers.redaction import new_credential
 from helpers.services.process import HOST, START_AGAIN, Command, Process, ProcessFamily, as_user, free_port
@@ -192,7 +192,7 @@ def _server_user() -> pwd.struct_passwd | None:
 
 def _temporary_folder_for(user: pwd.struct_passwd | None) -> Path:
     """The usual temporary folder, or /tmp when the server's user cannot get into that."""
-    usual = Path(tempfile.gettempdir()).resolve()
+    usual = scratch.temporary_folder()
     return Path("/tmp") if user and _run_as(user, ["test", "-x", usual]).returncode else usual
 
 

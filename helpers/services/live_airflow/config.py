@@ -80,6 +80,7 @@ def variables(home: Path, port: int) -> dict[str, str]:
         "AIRFLOW__API__SECRET_KEY": secrets.token_hex(32),
         "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_hex(64),
         "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{base_url(port)}/execution/",
+        "HOME": str(home),  # Libraries read files there, such as ~/.aws/models.
         "PYTHONPATH": str(packages_folder(home)),
         "PYTHONUNBUFFERED": "1",
     }
