@@ -15,6 +15,8 @@ STORED_WITH = (3, 13)  # The Python of environment.yml.
 IN_CI = bool(os.environ.get("CI"))
 PYTEST = ["pytest", "-q", "-rs", "-n", "auto", "--maxprocesses", "4"]
 PIPELINE = "notebooks/pipeline"
+RELEASED = "tests/test_released_lessons.py"
+OWN_STEPS = ["--ignore", "tests/test_answers.py", "--ignore", RELEASED]
 
 Step = tuple[str, list[str], dict[str, str]]
 
@@ -49,8 +51,9 @@ def steps(shortfalls: list[str]) -> Iterator[Step]:
     yield "ruff format", ["ruff", "format", "--check", "."], {}
     yield "mypy", ["mypy"], {}
     yield "mypy on the pipeline", ["mypy", f"{PIPELINE}/dags", f"{PIPELINE}/provider"], {}
-    yield "pytest", [*PYTEST, "tests", "--ignore", "tests/test_answers.py", *selection], {}
+    yield "pytest", [*PYTEST, "tests", *OWN_STEPS, *selection], {}
     yield "pytest on the pipeline", ["pytest", "-q", f"{PIPELINE}/tests"], {}
+    yield "released lessons", [*PYTEST, "--dist", "worksteal", RELEASED, *selection], {}
     yield from lesson_steps("", chosen, mode, {})
     if other := os.environ.get("HOOKLAB_OTHER_POSTGRES_BIN"):
         with_postgres = list(filter(needs_postgres, chosen))

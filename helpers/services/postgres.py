@@ -75,10 +75,7 @@ class Postgres:
 
     def reset(self) -> None:
         """Make the database and its owner anew. Sessions that were left open are ended."""
-        import psycopg
-        from psycopg import sql
-
-        statements = (
+        self._as_admin(
             "DROP DATABASE IF EXISTS {database} WITH (FORCE)",
             "DROP ROLE IF EXISTS {login}",
             "CREATE ROLE {login} LOGIN PASSWORD {password}",
@@ -86,6 +83,23 @@ class Postgres:
             # What the role made in another database would outlast a reset, and block it.
             "REVOKE CONNECT ON DATABASE postgres, template1 FROM PUBLIC",
         )
+
+    def log_statements(self) -> None:
+        """Until the next reset, have the server log each statement that it is sent, as many at work do."""
+        self._as_admin("ALTER ROLE {login} SET log_statement = 'all'")
+
+    def log(self) -> str:
+        """All that the server has logged."""
+        return self._server.log.read_text("utf-8", errors="replace")
+
+    def stop(self) -> None:
+        self._family.stop()
+
+    def _as_admin(self, *statements: str) -> None:
+        """Run statements in which `{database}`, `{login}` and `{password}` stand for ours."""
+        import psycopg
+        from psycopg import sql
+
         names = {"database": sql.Identifier(self.database), "login": sql.Identifier(self.login)}
         self._server.require_running(START_AGAIN)
         with psycopg.connect(
@@ -101,9 +115,6 @@ class Postgres:
         ) as admin:
             for statement in statements:
                 admin.execute(sql.SQL(statement).format(**names, password=self.password))
-
-    def stop(self) -> None:
-        self._family.stop()
 
     def _create_cluster(self) -> None:
         own_folder = self._data.parent

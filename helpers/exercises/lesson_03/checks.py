@@ -95,12 +95,14 @@ def add_or_replace(set_up: Any) -> None:
         ("On a database without the id", "first-iris"),
         ("Run a second time", "first-iris"),
         ("Run again with a new password", "second-iris"),
+        ("Run again with a URI that has no password", None),
     ]
     try:
         for situation, password in steps:
             with trying(situation):
                 try:
-                    set_up(_command, conn_id, f"postgres://etl:{password}@a.example.com/shop")
+                    login = f"etl:{password}" if password else "etl"
+                    set_up(_command, conn_id, f"postgres://{login}@a.example.com/shop")
                 except _Failed as failed:
                     raise NotYet(str(failed)) from None
                 with create_session() as session:
@@ -108,9 +110,12 @@ def add_or_replace(set_up: Any) -> None:
                     if row is None:
                         raise NotYet("the database was left with no such connection.")
                     if row.password != password:
-                        raise NotYet(
-                            "the database kept the old password. A failed `add` or a plain `import` updates nothing."
+                        cause = (
+                            "A failed `add` or a plain `import` updates nothing."
+                            if password
+                            else "`import --overwrite` never clears one."
                         )
+                        raise NotYet(f"the database kept the old password. {cause}")
     finally:
         with create_session() as session:
             session.execute(delete(Row).where(Row.conn_id == conn_id))

@@ -6,7 +6,7 @@ from airflow.sdk import dag, task
 @dag()
 def careful_triage() -> None:
     @task.branch
-    def choose(ds: str | None = None) -> str:
+    def choose(ds: str) -> str:
         hook = SqliteHook(sqlite_conn_id="flights")
         sql = "SELECT COUNT(*), COUNT(dep_time) FROM flights WHERE flight_date = ?"
         scheduled, departed = hook.get_first(sql, parameters=[ds])

@@ -23,7 +23,7 @@ def _task(dag: Any, task_id: str) -> Any:
 
 @exercise(
     hints=[
-        "Give the task an argument `ds=None`, and pass `ds` to the query as a parameter.",
+        "Give the task an argument `ds`, and pass `ds` to the query as a parameter.",
         "`GROUP BY origin ORDER BY COUNT(*) DESC` puts the worst airport in the first row.",
     ],
     done="The task depends only on its logical date, so any day can be run again at any time.",

@@ -5,7 +5,7 @@ from airflow.sdk import dag, task
 @dag()
 def daily_share() -> None:
     @task
-    def share(ds: str | None = None) -> float:
+    def share(ds: str) -> float:
         hook = SqliteHook(sqlite_conn_id="flights")
         total = hook.get_first("SELECT COUNT(*) FROM flights")[0]
         sql = "SELECT COUNT(*) FROM flights WHERE flight_date = ?"

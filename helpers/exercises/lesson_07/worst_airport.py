@@ -5,7 +5,7 @@ from airflow.sdk import dag, task
 @dag()
 def airport_report() -> None:
     @task
-    def worst_airport(ds: str | None = None) -> str:
+    def worst_airport(ds: str) -> str:
         sql = """
             SELECT origin FROM flights WHERE dep_time IS NULL AND flight_date = ?
             GROUP BY origin ORDER BY COUNT(*) DESC

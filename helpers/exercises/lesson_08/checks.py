@@ -212,6 +212,10 @@ def reporting_extra(answer: Any) -> None:
         require_type(answer, dict, "a dict")
     fields = current_lab().postgres(CONN_ID).connection()
     register(CONN_ID, fields | {"extra": answer})
+    repeated = answer.get("sqlalchemy_query")
+    for key, value in repeated.items() if isinstance(repeated, dict) else ():
+        if not isinstance(value, str):
+            raise NotYet(f"`get_df` fails on `{key}`: every value under `sqlalchemy_query` must be text.")
     hook = PostgresHook(postgres_conn_id=CONN_ID)
     routes = {
         "get_first": (hook.get_first, "Set it in `options`, at the top level of `extra`."),

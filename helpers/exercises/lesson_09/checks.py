@@ -41,7 +41,7 @@ def _new_file(name: str) -> Path:
         "A column of floats turns `None` back into `NaN`. A column of dtype `object` keeps it.",
         "Call `astype(object)` before `where`.",
     ],
-    done="Every driver reads `None` as NULL, so these rows suit any SQL hook.",
+    done="Every driver reads `None` as NULL.",
 )
 def clean_rows(answer: Any) -> None:
     noon = pd.Timestamp("2013-03-01 12:00")

@@ -18,6 +18,7 @@ from helpers.checker import NotAttempted, NotYet, exercise, is_blank, trying
 from helpers.exercises._support import brief, require_type
 from helpers.internals.kernel import forget_backends
 from helpers.lab import current_lab
+from helpers.services.postgres import Postgres
 
 ROTATED = "check_rotation"
 READ_ONLY = {"options": "-c default_transaction_read_only=on"}
@@ -134,14 +135,16 @@ def require_host(backend: Any, conn_id: str, host: str, advice: str) -> None:
 
 @exercise(
     hints=[
-        "There are three faults: the order of the steps, the quoting, and what `hook.run` writes to the log.",
+        "There are three faults: the order of the steps, the password in the statement's text, and `hook.run`'s log.",
         "Change the server first, and write the file only once that change is committed.",
-        "Build the statement with `sql.Literal`, and run it on `hook.get_conn()` in a `with` block, not `hook.run`.",
+        "In a `with` block on `hook.get_conn()`, make a hash with `encrypt_password`, and send that with `sql.Literal`.",
     ],
     done="The store changes only after the server has, and the new password never reaches a log.",
 )
 def safe_rotation(answer: Any) -> None:
-    fields = current_lab().postgres(ROTATED).connection()
+    server = current_lab().postgres(ROTATED)
+    server.log_statements()
+    fields = server.connection()
     del os.environ[f"AIRFLOW_CONN_{ROTATED.upper()}"]
     secret_file = current_lab().home / f"{ROTATED}.json"
     with only_backend(f"{__package__}._one_file.OneFileBackend", path=str(secret_file)):
@@ -155,7 +158,7 @@ def safe_rotation(answer: Any) -> None:
             ("For a password with a quote", "o'hare 5%"),
         ):
             with trying(situation):
-                require_rotated(answer, secret_file, fields, start)
+                require_rotated(answer, server, secret_file, start)
 
 
 def require_store_untouched(answer: Any, secret_file: Path, fields: dict[str, Any]) -> None:
@@ -171,7 +174,8 @@ def require_store_untouched(answer: Any, secret_file: Path, fields: dict[str, An
         raise NotYet("your function raised nothing, so the rotation would look done.")
 
 
-def require_rotated(answer: Any, secret_file: Path, fields: dict[str, Any], start: str) -> None:
+def require_rotated(answer: Any, server: Postgres, secret_file: Path, start: str) -> None:
+    fields = server.connection()
     ending = secrets.token_hex(8)  # Quoting leaves this part as it is, so we can look for it in the log.
     with task_log() as logged, commits_watched(secret_file, ending) as too_early:
         result = answer(ROTATED, secret_file, start + ending)
@@ -179,6 +183,11 @@ def require_rotated(answer: Any, secret_file: Path, fields: dict[str, Any], star
         raise NotYet(
             "the new password is readable in the log. "
             "`print` and `hook.run` both write there; the driver's connection does not."
+        )
+    if ending in server.log():
+        raise NotYet(
+            "the new password was sent in clear, and is now in the server's own log. Send a hash of it, from "
+            "`db.pgconn.encrypt_password(password.encode(), db.info.user.encode()).decode()`."
         )
     if ending in repr(result):
         raise NotYet("the function returned the new password, which a task would store as an XCom.")

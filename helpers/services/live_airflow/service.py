@@ -108,6 +108,16 @@ class LiveAirflow(display.Shown):
         run = self.api.call("POST", f"{dag_path(dag_id)}/dagRuns", json=body)
         return LiveRun(self.api, self._airflow, dag_id, run["dag_run_id"])
 
+    def wait_until_idle(self, timeout: float = 120) -> None:
+        """Return once every run has ended, well or badly."""
+        self._require_running()
+
+        def is_idle() -> bool:
+            unfinished = self.api.call("GET", "/dags/~/dagRuns", params={"state": ["queued", "running"]})
+            return not unfinished["dag_runs"]
+
+        self._airflow.wait_until(is_idle, timeout, POLL_SECONDS)
+
     def text(self) -> str:
         return f"Airflow is running at {self.url}\nLog in as {self.login} with the password {self.password}"
 
