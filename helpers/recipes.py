@@ -5,20 +5,37 @@ This file stands alone: copy it beside your DAGs. It needs pandas 3, pyarrow and
 
 import json
 import re
+import sqlite3
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 from pyarrow import types
 
-Batch = list[pa.Array]  # Some of a frame's rows, column by column.
-FLOAT_TYPES = "real|double|float"
+Batch = list[Any]  # Some of a frame's rows, column by column: Arrow arrays for PostgreSQL, lists for SQLite.
+Holds = Literal["integers", "floats", "numbers", "text", "anything"]
+
+
+class Target(NamedTuple):
+    """A column that values are loaded into."""
+
+    declared: str
+    holds: (
+        Holds  # What the database turns a number into. "numbers" are 64-bit integers, or failing that floats.
+    )
+    sqlite: bool
+
+    @property
+    def makes_numbers(self) -> bool:
+        """Whether SQLite converts, without a word, whatever looks like a number."""
+        return self.sqlite and self.holds in ("integers", "floats", "numbers")
 
 
 def load_frame(
@@ -76,18 +93,46 @@ def postgres_cursor(conn: Any, name: str = "") -> Any:
     return conn.cursor(name, row_factory=tuple_row)
 
 
-def postgres_columns(conn: Any, name: tuple[str, ...]) -> dict[str, str]:
-    """The declared type of each column; for a domain, the type beneath it."""
-    sql = """SELECT attname, format_type(coalesce(nullif(typbasetype, 0), atttypid), NULL)
-             FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
-             WHERE attrelid = to_regclass(%s) AND attnum > 0 ORDER BY attnum"""
-    return dict(postgres_cursor(conn).execute(sql, [quoted(name, ".")]))
+def postgres_columns(conn: Any, name: tuple[str, ...]) -> dict[str, Target]:
+    """Each column of a table. A domain counts as the type beneath it, however deep that is."""
+    sql = """WITH RECURSIVE layers AS (
+                 SELECT attnum, attname, atttypid AS type FROM pg_attribute
+                 WHERE attrelid = to_regclass(%s) AND attnum > 0
+                 UNION ALL
+                 SELECT attnum, attname, typbasetype FROM layers JOIN pg_type ON oid = type AND typtype = 'd')
+             SELECT attname, format_type(type, NULL)
+             FROM layers JOIN pg_type ON oid = type AND typtype <> 'd' ORDER BY attnum"""
+    columns = postgres_cursor(conn).execute(sql, [quoted(name, ".")])
+    return {label: Target(declared, postgres_holds(declared), sqlite=False) for label, declared in columns}
 
 
-def sqlite_columns(conn: Any, name: tuple[str, ...]) -> dict[str, str]:
-    """The declared type of each column. NUMERIC is a float here, so it is told apart from PostgreSQL's."""
-    sql = "SELECT name, replace(lower(type), 'numeric', 'decimal') FROM pragma_table_info(?, ?)"
-    return dict(conn.execute(sql, [name[-1], ".".join(name[:-1]) or None]))
+def postgres_holds(declared: str) -> Holds:
+    """Every other type, `numeric` among them, is given the digits as text."""
+    if declared in ("smallint", "integer", "bigint"):
+        return "integers"
+    return "floats" if declared in ("real", "double precision") else "text"
+
+
+def sqlite_columns(conn: Any, name: tuple[str, ...]) -> dict[str, Target]:
+    """Each column of a table."""
+    table = {"name": name[-1], "schema": ".".join(name[:-1]) or None}
+    columns = dict(conn.execute("SELECT name, lower(type) FROM pragma_table_info(:name, :schema)", table))
+    strict = False
+    if "any" in columns.values() and sqlite3.sqlite_version_info >= (3, 37):  # The first with STRICT tables.
+        sql = "SELECT strict FROM pragma_table_list(:name) WHERE schema = coalesce(lower(:schema), schema)"
+        (strict,) = conn.execute(sql, table).fetchone()
+    return {label: Target(kind, sqlite_holds(kind, strict), sqlite=True) for label, kind in columns.items()}
+
+
+def sqlite_holds(declared: str, strict: bool) -> Holds:
+    """SQLite's rules of affinity, in its own order: https://sqlite.org/datatype3.html"""
+    if "int" in declared:  # Stored just as NUMERIC is, so POINT and INTERVAL may keep their fractions.
+        return "integers" if re.search("(?<!po)int(?!erval)", declared) else "numbers"
+    if re.search("char|clob|text", declared):
+        return "text"
+    if "blob" in declared or not declared or (strict and declared == "any"):
+        return "anything"
+    return "floats" if re.search("real|floa|doub", declared) else "numbers"
 
 
 def copy_batches(conn: Any, table: str, columns: list[str], batches: Iterable[Batch]) -> None:
@@ -105,7 +150,7 @@ def insert_batches(conn: Any, table: str, columns: list[str], batches: Iterable[
     """Send SQLite one prepared INSERT, with each row's values bound to it."""
     sql = f"INSERT INTO {table} ({quoted(columns, ', ')}) VALUES ({', '.join('?' * len(columns))})"
     for batch in batches:
-        conn.executemany(sql, zip(*(array.to_pylist() for array in batch), strict=True))
+        conn.executemany(sql, zip(*batch, strict=True))
 
 
 def hexadecimal(array: pa.Array) -> pa.Array:
@@ -117,6 +162,10 @@ def hexadecimal(array: pa.Array) -> pa.Array:
 
 # From a frame to values that a database takes unchanged
 
+TEXT_TYPES = (pa.string(), pa.large_string())
+FLOAT_CLASSES = {float, np.float16, np.float32, np.float64}
+SQLITE_NUMBER = r"^[\s\v]*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?[\s\v]*($|\x00)"
+
 
 def check_size(rows: int) -> None:
     """Refuse a batch or chunk that could hold nothing."""
@@ -124,7 +173,7 @@ def check_size(rows: int) -> None:
         raise ValueError(f"A batch or chunk needs at least one row, not {rows}.")
 
 
-def check_labels(frame: pd.DataFrame, declared: dict[str, str], table: str) -> None:
+def check_labels(frame: pd.DataFrame, declared: dict[str, Target], table: str) -> None:
     """Refuse a frame whose columns do not each name one column of the table."""
     labels = list(frame.columns)
     if not declared:
@@ -137,81 +186,157 @@ def check_labels(frame: pd.DataFrame, declared: dict[str, str], table: str) -> N
         raise ValueError(f"{hidden} is in the frame's index, which is not loaded. Call reset_index() first.")
 
 
-def batches(frame: pd.DataFrame, declared: dict[str, str], batch_rows: int) -> Iterator[Batch]:
+def batches(frame: pd.DataFrame, declared: dict[str, Target], batch_rows: int) -> Iterator[Batch]:
     """The frame a batch at a time, so that only one batch is ever held twice."""
     check_size(batch_rows)
     for start in range(0, len(frame), batch_rows):
         batch = []
         for label, column in frame.iloc[start : start + batch_rows].items():
             try:
-                batch.append(storable(to_arrow(column, declared[label]), declared[label]))
+                batch.append(converted(column, declared[label]))
             except (ValueError, TypeError, OverflowError, pa.ArrowException) as error:
-                raise ValueError(f"Cannot load {label!r} ({declared[label]}) exactly: {error}") from None
+                kind = declared[label].declared
+                raise ValueError(f"Cannot load {label!r} ({kind}) exactly: {error}") from None
         yield batch
 
 
-def to_arrow(column: pd.Series, declared: str) -> pa.Array:
-    """A column as an Arrow array, in which every kind of missing value is null."""
-    if column.dtype.name not in ("object", "category"):
-        array = pa.array(column, from_pandas=True)
-        if not (types.is_decimal(array.type) or types.is_dictionary(array.type)):
-            return array
-    objects = column.astype(object).where(column.notna(), None).tolist()
-    classes = {type(value).__name__ for value in objects if value is not None}
-    values = [plain(value, declared) for value in objects]
-    # Arrow guesses one type for all the objects. The guess stands if they all come back from it.
+def converted(column: pd.Series, target: Target) -> pa.Array | list:
+    """One column of a batch, with every kind of missing value as null."""
+    if (array := typed_array(column)) is None:
+        objects = column.astype(object).where(column.notna(), None).tolist()
+        classes = set(map(type, objects)) - {type(None)}
+        for width in classes & FLOAT_CLASSES:
+            check_whole_floats(pa.array([value for value in objects if type(value) is width]), target)
+        if target.makes_numbers and Decimal in classes and all(map(is_number, classes)):
+            return [None if value is None else exact_number(value, target) for value in objects]
+        array = guessed_array([plain(value, target) for value in objects], classes)
+    if target.makes_numbers and array.type in TEXT_TYPES:
+        return numbers_among_text(array, target)
+    array = storable(array, target)
+    return array.to_pylist() if target.sqlite else array
+
+
+def typed_array(column: pd.Series) -> pa.Array | None:
+    """A column as an Arrow array, unless its values must be looked at one by one."""
+    if column.dtype.name == "category" and column.cat.categories.dtype.kind == "f":
+        column = column.astype(column.cat.categories.dtype)  # As objects, floats would lose their width.
+    if column.dtype.name in ("object", "category"):
+        return None
+    array = pa.array(column, from_pandas=True)
+    if types.is_dictionary(array.type):
+        return array.cast(array.type.value_type) if types.is_floating(array.type.value_type) else None
+    return None if types.is_decimal(array.type) else array
+
+
+def guessed_array(values: list, classes: set[type]) -> pa.Array:
+    """Arrow guesses one type for all the objects. The guess stands if they all come back from it."""
+    names = {kind.__name__ for kind in classes}
     with suppress(pa.ArrowException, OverflowError):
         array = pa.array(values)
-        if array.to_pylist() == values and ("bool" not in classes or len(classes) == 1):  # True == 1.0
+        if array.to_pylist() == values and ("bool" not in names or len(names) == 1):  # True == 1.0
             return array
-    raise TypeError(f"no one type holds its values ({', '.join(sorted(classes))}). Try astype('str') first.")
+    raise TypeError(f"no one type holds its values ({', '.join(sorted(names))}). Try astype('str') first.")
 
 
-def plain(value: object, declared: str) -> object:
+def plain(value: object, target: Target) -> object:
     """Text for the objects that a database takes as text."""
     if isinstance(value, dict | list):
         return json.dumps(value, allow_nan=False, ensure_ascii=False)
-    if isinstance(value, Decimal) and re.search(f"{FLOAT_TYPES}|decimal", declared):
-        if Decimal(str(float(value))) != value:
-            raise ValueError("the column holds floats, which would round a Decimal. Use a text column.")
-        return float(value)
-    if isinstance(value, Decimal | UUID) or (declared == "numeric" and isinstance(value, int | float)):
+    if isinstance(value, Decimal) and (target.holds == "floats" or target.makes_numbers):
+        return exact_number(value, target)
+    if isinstance(value, Decimal | UUID):
+        return str(value)
+    if target.declared == "numeric" and not target.sqlite and isinstance(value, int | float):
         return str(value)
     return value
 
 
-def storable(array: pa.Array, declared: str) -> pa.Array:
+def is_number(kind: type) -> bool:
+    """Whether a class is one of numbers, which to Python `bool` is too."""
+    return issubclass(kind, Decimal | int | float | np.integer | np.floating) and kind is not bool
+
+
+def exact_number(value: Any, target: Target) -> int | float:
+    """The integer or float that a column holds for a number, if that prints as the same number."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if target.holds != "floats" and -(2**63) <= value < 2**63 and value == int(value):
+        return int(value)
+    nearest = float(value)
+    if isinstance(value, float) or Decimal(str(nearest)) == value:
+        return nearest
+    raise ValueError(f"the column would round a {type(value).__name__} to a float. Use a text column.")
+
+
+def numbers_among_text(array: pa.Array, target: Target) -> list:
+    """Text for a column in which SQLite would turn '007' into 7. Only '7' may become 7."""
+    values = array.to_pylist()
+    looks_numeric = pc.match_substring_regex(array, SQLITE_NUMBER)
+    for n in pc.indices_nonzero(looks_numeric).to_pylist():
+        values[n] = spelled_number(values[n], target)
+    return values
+
+
+def spelled_number(text: str, target: Target) -> int | float:
+    """The number that a column holds for a text, if that prints as the same text."""
+    with suppress(ValueError, ArithmeticError):
+        number = exact_number(Decimal(text), target)
+        if text in (str(number), str(number).removesuffix(".0")):
+            return number
+    raise ValueError(
+        "SQLite would store text such as '007' or '1.10' as a number that reads differently. "
+        "Use a text column, or pd.to_numeric to do so on purpose."
+    )
+
+
+def storable(array: pa.Array, target: Target) -> pa.Array:
     """An array as numbers, booleans, text or bytes. Arrow's casts raise rather than drop a digit."""
-    kind = array.type
+    kind, declared = array.type, target.declared
     if array.null_count == len(array):
         return pa.nulls(len(array))
-    if types.is_boolean(kind) or kind in (pa.string(), pa.large_string()):
+    if types.is_boolean(kind) or kind in TEXT_TYPES:
         return array
     if types.is_integer(kind):
-        return array.cast(pa.float64()) if re.search(FLOAT_TYPES, declared) else array
+        return array.cast(pa.float64()) if target.holds == "floats" else array
     if types.is_floating(kind):
-        return floats(array.cast(pa.float64()), declared)
+        return floats(array, target)
     if types.is_timestamp(kind) or types.is_date(kind):
         return moments(array, declared)
     if types.is_time(kind):
         return iso_text(array.cast(pa.time64("us")))
     if types.is_duration(kind) and declared == "interval":
         return suffixed(array.cast(pa.duration("us")).cast(pa.string()), " microseconds")
-    if kind in (pa.binary(), pa.large_binary()) and declared in ("bytea", "blob", "any", ""):
+    if kind in (pa.binary(), pa.large_binary()) and (
+        target.holds == "anything" or declared in ("bytea", "any")
+    ):
         return array.cast(pa.large_binary())
     raise TypeError(f"it holds values of type {kind}. Convert them first.")
 
 
-def floats(array: pa.Array, declared: str) -> pa.Array:
+def floats(array: pa.Array, target: Target) -> pa.Array:
     """Floats for a column of any type. pandas makes floats of integers with gaps, so 5.0 may stand for 5."""
+    check_whole_floats(array, target)
+    array = array.cast(pa.float64())
     array = pc.if_else(pc.is_nan(array), None, array)
-    if re.fullmatch("(small|big)?int(eger)?", declared):
+    if target.holds == "integers":
         return array.cast(pa.int64())
-    if re.search("char|text|numeric", declared):
+    if target.holds == "text":
         whole = array.cast(pa.int64(), safe=False)
         is_whole = pc.and_(pc.equal(pc.floor(array), array), pc.less(pc.abs(array), 2.0**63))
         return pc.if_else(is_whole, whole.cast(pa.string()), array.cast(pa.string()))
     return array
+
+
+def check_whole_floats(array: pa.Array, target: Target) -> None:
+    """Refuse a float that may be a rounded 64-bit integer, unless the column keeps it as a float."""
+    if target.holds in ("floats", "anything"):
+        return
+    bits = {16: 11, 32: 24, 64: 53}[array.type.bit_width]  # 2^53 is also what 2^53 + 1 rounds to.
+    size = pc.abs(array.cast(pa.float64()))
+    if pc.any(pc.and_(pc.greater_equal(size, 2.0**bits), pc.less_equal(size, 2.0**64))).as_py():
+        raise ValueError(
+            f"a float of 2^{bits} or more may be an integer that has already been rounded. "
+            "Keep integers as Int64 from the start, or use a float column."
+        )
 
 
 def moments(array: pa.Array, declared: str) -> pa.Array:

@@ -6,8 +6,10 @@ import json
 import math
 import os
 import sqlite3
+from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 from uuid import UUID
 
 import numpy as np
@@ -121,7 +123,7 @@ EXACT = {
     "integers as objects": ("bigint", objects(BIG, np.nan, np.int32(1)), [BIG, None, 1]),
     "unsigned integers": ("integer", pd.Series([255], dtype="uint8"), [255]),
     "integers with gaps": ("smallint", pd.Series([1, None, -0.0]), [1, None, 0]),
-    "big whole floats": ("bigint", pd.Series([1e15, 2.0**62, None]), [10**15, 2**62, None]),
+    "big whole floats": ("bigint", pd.Series([1e15, 2.0**53 - 1, None]), [10**15, 2**53 - 1, None]),
     "big whole floats as text": ("text", pd.Series([1e15, 12.0, None]), ["1000000000000000", "12", None]),
     "fractions as text": ("varchar(30)", pd.Series([0.1 + 0.2, 1e30]), ["0.30000000000000004", "1e+30"]),
     "infinities": ("float8", pd.Series([math.inf, -math.inf, math.nan]), [math.inf, -math.inf, None]),
@@ -182,7 +184,7 @@ def test_values_arrive_unchanged(hook, declared, column, expected):
         ),
         ("numeric", [2**64 - 1]),
         ("numeric", [Decimal("1.5"), 0, 10**30, 0.25]),
-        ("numeric", [2.0**62, 0.5]),
+        ("numeric", [2.0**52, 0.5]),
         ("interval", [dt.timedelta(days=-3, microseconds=1), dt.timedelta(days=99_999), None]),
         ("jsonb", [{"a": 'x"\n'}, {"b": BIG}, [1, 2]]),
     ],
@@ -197,7 +199,7 @@ REFUSED = {
     "infinity as an integer": ("bigint", pd.Series([math.inf]), "inf"),
     "a big integer as a float": ("float8", pd.Series([BIG]), "not in range"),
     "a long decimal as a float": ("float8", objects(Decimal("0.12345678901234567890")), "round a Decimal"),
-    "a float past bigint": ("bigint", pd.Series([2.0**63]), "truncated"),
+    "a float past bigint": ("bigint", pd.Series([1e30]), "truncated"),
     "numbers and text": ("text", objects(1, "a"), r"\(int, str\)"),
     "a boolean among floats": ("text", objects(1.5, True), r"\(bool, float\)"),
     "a decimal and a boolean": ("text", objects(Decimal(1), True), r"\(Decimal, bool\)"),
@@ -258,6 +260,101 @@ def test_a_domain_counts_as_the_type_beneath_it(postgres):
 
 
 @pytest.mark.postgres
+def test_a_domain_is_followed_to_any_depth(postgres):
+    postgres.run(
+        """CREATE DOMAIN local1 AS timestamp; CREATE DOMAIN local2 AS local1; CREATE DOMAIN local3 AS local2;
+           CREATE DOMAIN zoned1 AS timestamptz; CREATE DOMAIN zoned2 AS zoned1"""
+    )
+    assert round_trip(postgres, "local3", pd.Series([NOON])) == [NOON]
+    assert round_trip(postgres, "zoned2", pd.Series([NOON_UTC])) == [NOON_UTC]
+    with pytest.raises(ValueError, match="drop the time zone"):
+        round_trip(postgres, "local3", pd.Series([NOON_UTC]))
+    with pytest.raises(ValueError, match="no time zone"):
+        round_trip(postgres, "zoned2", pd.Series([NOON]))
+
+
+@pytest.mark.postgres
+def test_a_postgres_type_is_not_judged_by_part_of_its_name(postgres):
+    postgres.run(f"CREATE TYPE realm AS ENUM ('{BIG}')")
+    assert round_trip(postgres, "realm", pd.Series([BIG])) == [str(BIG)]
+
+
+MAYBE_ROUNDED = {
+    "float64": pd.Series([BIG, None]),
+    "negative": pd.Series([-(2.0**62)]),
+    "once unsigned": pd.Series([2**64 - 1], dtype="float64"),
+    "float32": pd.Series([2**24 + 1], dtype="float32"),
+    "float16": pd.Series([2**11 + 1], dtype="float16"),
+    "nullable": pd.Series([2**24 + 1, None], dtype="Float32"),
+    "categories": pd.Series([2**24 + 1, None], dtype="float32").astype("category"),
+    "Arrow categories": arrow(pa.dictionary(pa.int8(), pa.float32()), 2.0**24, None),
+    "objects": objects(1, 2.0**60),
+    "float32 among objects": objects(1.0, np.float32(2**24 + 1)),
+}
+
+
+@pytest.mark.parametrize("column", MAYBE_ROUNDED.values(), ids=MAYBE_ROUNDED)
+def test_a_float_that_may_be_a_rounded_integer_goes_only_into_a_float_column(hook, column):
+    for declared in ("bigint", "numeric", "numeric(20, 0)", "text"):
+        with pytest.raises(ValueError, match="already been rounded"):
+            round_trip(hook, declared, column)
+    assert round_trip(hook, "float8", column) == [None if pd.isna(v) else float(v) for v in column]
+
+
+LONG = Decimal("0.12345678901234567890")
+NUMERIC_IN_SQLITE = ["NUMBER", "MONEY", "DECIMAL(9, 2)", "STRING", "ANY", "DATETIME", "FLOATING POINT"]
+INTEGER_IN_SQLITE = ["tinyint", "int(11)", "UNSIGNED BIG INT", "INT8", "CHARINT"]
+
+
+@pytest.mark.parametrize("declared", [*NUMERIC_IN_SQLITE, *INTEGER_IN_SQLITE, "REAL", "DOUB"])
+def test_sqlite_is_not_left_to_make_a_different_number(sqlite, declared):
+    for text in ["007", "1.10", "+1", " 1", "1e3", ".5", "-0.50", str(LONG), str(2**64 + 1), "1e999"]:
+        with pytest.raises(ValueError, match="reads differently"):
+            round_trip(sqlite, declared, pd.Series(["a", text]))
+    for number in [LONG, Decimal(2**64 + 1), Decimal("1E+999")]:
+        with pytest.raises(ValueError, match="round a Decimal"):
+            round_trip(sqlite, declared, objects(number))
+    assert round_trip(sqlite, declared, pd.Series(["7", "1.1", "0x7", "", None])) == [7, 1.1, "0x7", "", None]
+    assert round_trip(sqlite, declared, objects(Decimal("1.10"), 2, Decimal("inf"))) == [1.1, 2, math.inf]
+
+
+@pytest.mark.parametrize("declared", [*NUMERIC_IN_SQLITE, *INTEGER_IN_SQLITE])
+def test_sqlite_keeps_whole_numbers_to_64_bits(sqlite, declared):
+    decimals = objects(Decimal(f"{BIG}.0"), Decimal("1.234567890123457E+18"), Decimal("0.5"), None)
+    assert round_trip(sqlite, declared, decimals) == [BIG, 1234567890123457000, 0.5, None]
+    assert round_trip(sqlite, declared, pd.Series([BIG])) == [BIG]
+    assert round_trip(sqlite, declared, pd.Series([str(BIG)])) == [BIG]
+
+
+@pytest.mark.parametrize("declared", INTEGER_IN_SQLITE)
+def test_any_sqlite_integer_column_refuses_a_fraction(sqlite, declared):
+    with pytest.raises(ValueError, match="truncated"):
+        round_trip(sqlite, declared, pd.Series([1.5]))
+
+
+@pytest.mark.parametrize(
+    ("declared", "value", "expected"),
+    [
+        ("CLOB", 0.1 + 0.2, "0.30000000000000004"),
+        ("FLOATING POINT", 1.5, 1.5),
+        ("REAL TEXT", BIG, str(BIG)),
+        ("LONGBLOB", b"a", b"a"),
+        ("", "007", "007"),
+        ("", 2.0**62, 2.0**62),
+    ],
+)
+def test_sqlite_columns_go_by_their_affinity(sqlite, declared, value, expected):
+    assert repr(round_trip(sqlite, declared, pd.Series([value]))) == repr([expected])
+
+
+@pytest.mark.parametrize("table", ["t", "MAIN.T"])
+def test_any_converts_nothing_in_a_strict_table(sqlite, table):
+    sqlite.run(["DROP TABLE IF EXISTS t", "CREATE TABLE t (a ANY, b ANY, c ANY) STRICT"])
+    load_frame(sqlite, table, pd.DataFrame({"a": ["007"], "b": [LONG], "c": [2.0**62]}))
+    assert repr(stored(sqlite)) == repr([("007", str(LONG), 2.0**62)])
+
+
+@pytest.mark.postgres
 def test_a_column_still_rounds_to_its_declared_precision(postgres):
     assert round_trip(postgres, "numeric(5, 1)", pd.Series([1.26])) == [Decimal("1.3")]
 
@@ -273,7 +370,7 @@ ZONED = st.datetimes(dt.datetime(2, 1, 1), dt.datetime(9998, 1, 1), timezones=st
 KINDS = {
     "text": st.one_of(column_of(TEXTS, dtype) for dtype in ("str", "string", "category", object)),
     "bigint": st.one_of(column_of(INTEGERS, dtype) for dtype in ("Int64", "int64[pyarrow]", object))
-    | column_of(st.integers(-(2**62), 2**62).map(float), "float64"),
+    | column_of(st.integers(1 - 2**53, 2**53 - 1).map(float), "float64"),
     "float8": st.one_of(column_of(st.floats(allow_nan=False), dtype) for dtype in ("float64", "Float64")),
     "boolean": st.one_of(column_of(st.booleans(), dtype) for dtype in ("boolean", object)),
     "bytea": column_of(st.binary(), object),
@@ -302,6 +399,58 @@ def test_any_frame_comes_back_as_it_went_in(hook, table, rows, size):
     assert [tuple(None if pd.isna(value) else value for value in row) for row in read] == expected
     if hook.conn_type == "postgres":
         assert len({tuple(chunk.dtypes) for chunk in chunks}) == 1
+
+
+WORDS = ["INT", "point", "CHAR", "clob", "text", "BLOB", "real", "FLOA", "doub", "NUMBER", "money", "any"]
+SQLITE_COLUMNS = st.one_of(
+    st.lists(st.sampled_from(WORDS), max_size=2).map(lambda words: f"(v {' '.join(words)})"),
+    st.sampled_from(["INT", "REAL", "TEXT", "ANY"]).map("(v {}) STRICT".format),
+)
+NUMBERS = st.one_of(
+    st.integers(-(2**65), 2**65),
+    st.floats(allow_nan=False),
+    st.integers(-(2**65), 2**65).map(float),
+    st.decimals(allow_nan=False),
+    st.floats(allow_nan=False).map(lambda number: Decimal(str(number))),
+)
+
+
+def is_same(value, held):
+    """Text reads the same, and a number is the same number. A float stands for the digits that it prints."""
+    if isinstance(value, str):
+        return value == str(held) or (isinstance(held, float) and f"{value}.0" == str(held))
+    if isinstance(value, int) and isinstance(held, float):
+        return value == held
+    return Decimal(str(value)) == Decimal(str(held))
+
+
+@settings(max_examples=600)
+@given(column=SQLITE_COLUMNS, value=NUMBERS | NUMBERS.map(str) | st.text("017.eE+- \t\v\0x_", max_size=5))
+def test_sqlite_holds_the_same_value_or_none_whatever_the_column(column, value):
+    address = "file:any_column?mode=memory&cache=shared"
+    hook = SimpleNamespace(conn_type="sqlite", get_conn=lambda: sqlite3.connect(address, uri=True))
+    with closing(hook.get_conn()) as conn:
+        conn.execute(f"CREATE TABLE t {column}")
+        try:
+            load_frame(hook, "t", pd.DataFrame({"v": [value]}))
+        except (ValueError, OverflowError, sqlite3.IntegrityError):
+            assert conn.execute("SELECT * FROM t").fetchall() == []
+        else:
+            assert is_same(value, *conn.execute("SELECT * FROM t").fetchone())
+
+
+@QUICK
+@given(declared=st.sampled_from(["int2", "bigint", "numeric", "float8", "text", "jsonb"]), value=NUMBERS)
+@pytest.mark.postgres
+def test_postgres_holds_the_same_number_or_none(postgres, declared, value):
+    try:
+        round_trip(postgres, declared, pd.Series([value]))
+    except (ValueError, psycopg.DataError):
+        assert stored(postgres) == []
+    else:
+        assert is_same(
+            value, *postgres.get_first(f"SELECT v{'' if declared == 'float8' else '::text'} FROM t")
+        )
 
 
 @QUICK
