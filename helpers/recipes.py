@@ -4,11 +4,13 @@ This file stands alone: copy it beside your DAGs. It needs pandas 3, pyarrow and
 """
 
 import json
+import math
 import re
 import sqlite3
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from decimal import Decimal
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
@@ -64,10 +66,11 @@ def read_chunks(
         # A cursor with a name leaves the result on the PostgreSQL server. SQLite's cursors always stream.
         cursor = postgres_cursor(conn, name="chunks") if postgres else conn.cursor()
         with closing(cursor):
-            cursor.execute(sql, parameters or (None if postgres else ()))
-            yield chunk(cursor.fetchmany(chunk_rows), cursor.description)  # Even when it is empty.
-            while rows := cursor.fetchmany(chunk_rows):
-                yield chunk(rows, cursor.description)
+            start, fetch = (start_postgres, fetch_postgres) if postgres else (start_sqlite, fetch_sqlite)
+            names = start(cursor, sql, parameters)
+            yield chunk(names, fetch(cursor, chunk_rows))  # Even when it is empty.
+            while has_rows(columns := fetch(cursor, chunk_rows)):
+                yield chunk(names, columns)
 
 
 # The two databases
@@ -367,7 +370,7 @@ def suffixed(texts: pa.Array, suffix: str) -> pa.Array:
     return pc.binary_join_element_wise(texts, suffix, "")
 
 
-# From rows to a frame
+# From a query to frames
 
 POSTGRES_TYPES = {  # By the number that PostgreSQL gives each type. Any other type stays Python objects.
     16: pa.bool_(),
@@ -377,6 +380,12 @@ POSTGRES_TYPES = {  # By the number that PostgreSQL gives each type. Any other t
     1114: pa.timestamp("us"),
     1184: pa.timestamp("us", "UTC"),
 }
+# A result comes in binary, which is quicker, only if all its types are among these. Others would come as
+# bytes (an enum), as another value (a real of 0.1 as 0.10000000149) or more slowly (numeric).
+BINARY_TYPES = {
+    *(POSTGRES_TYPES.keys() - {700}),
+    *(17, 19, 114, 1082, 1083, 2950, 3802),  # bytea, name, json, date, time, uuid, jsonb
+}
 SQLITE_TYPES = {int: pa.int64(), float: pa.float64(), str: pa.large_string()}
 DTYPES = {  # Left to itself, Arrow would pick another dtype for a chunk with NULLs in it.
     pa.int64(): pd.Int64Dtype(),
@@ -385,19 +394,127 @@ DTYPES = {  # Left to itself, Arrow would pick another dtype for a chunk with NU
 }
 
 
-def chunk(rows: list[tuple], description: Sequence[Sequence]) -> pd.DataFrame:
-    """Rows as a frame. Columns go by position, because two may share a name."""
-    columns = [series([row[n] for row in rows], column[1]) for n, column in enumerate(description)]
-    return pd.DataFrame(dict(enumerate(columns))).set_axis([column[0] for column in description], axis=1)
+Columns = list[
+    Any
+]  # A chunk, column by column: an Arrow array where there is a dtype for it, or else a list.
 
 
-def series(values: list, type_code: int | None) -> pd.Series:
-    """One column. PostgreSQL states its type; SQLite has a type only for each value."""
-    if type_code is None:
+def start_postgres(cursor: Any, sql: str, parameters: Sequence | Mapping | None) -> list[str]:
+    """Declare the cursor, which takes only one query, and return the names of its columns."""
+    # What a function writes is undone when the connection closes, but a sequence is never put back.
+    # Only a read-only transaction stops setval, and it stops nextval too, so it is not the rule.
+    if "setval" in str(sql).lower():
+        cursor.connection.read_only = True
+    cursor.execute(sql, parameters or None)
+    return [column.name for column in cursor.description]
+
+
+def start_sqlite(cursor: Any, sql: str, parameters: Sequence | Mapping | None) -> list[str]:
+    """Start a statement that may only read, and return the names of its columns."""
+    cursor.execute("PRAGMA query_only = ON")
+    cursor.connection.set_authorizer(leave_files_alone)
+    if cursor.execute(sql, parameters or ()).description is None:
+        raise ValueError("Expected a query, but the statement gives no result.")
+    return [column[0] for column in cursor.description]
+
+
+def leave_files_alone(action: int, name: str | None, value: str | None, *_: str | None) -> int:
+    """Deny what `query_only` lets through: making a file, by ATTACH or VACUUM INTO, and a new journal mode."""
+    sets_mode = action == sqlite3.SQLITE_PRAGMA and str(name).lower() == "journal_mode" and value is not None
+    return sqlite3.SQLITE_DENY if sets_mode or action == sqlite3.SQLITE_ATTACH else sqlite3.SQLITE_OK
+
+
+def fetch_postgres(cursor: Any, size: int) -> Columns:
+    """The next rows. PostgreSQL states each column's type."""
+    codes = [column.type_code for column in cursor.description]
+    kinds, binary = [POSTGRES_TYPES.get(code) for code in codes], BINARY_TYPES.issuperset(codes)
+    pieces = [typed_columns(rows, kinds) for rows in fetch_pieces(cursor, size, binary)]
+    columns = []
+    for kind, parts in zip(kinds, zip(*pieces, strict=True), strict=True):
+        column = list(chain(*parts)) if kind is None else pa.concat_arrays(parts)
+        columns.append(from_year_2000(column) if binary and isinstance(kind, pa.TimestampType) else column)
+    return columns
+
+
+def fetch_pieces(cursor: Any, size: int, binary: bool) -> Iterator[list[tuple]]:
+    """Exactly the next `size` rows, in up to four pieces: the server makes one while the last is converted."""
+    from psycopg import Cursor, Pipeline
+    from psycopg.pq import Format
+    from psycopg.rows import tuple_row
+
+    def ask(rows: int) -> Any:
+        piece: Any = Cursor(cursor.connection, row_factory=tuple_row)
+        if (
+            binary
+        ):  # A timestamp is sent as a bigint of microseconds. Making a datetime of it is the slow part.
+            for code in (1114, 1184):
+                piece.adapters.register_loader(code, piece.adapters.get_loader(20, Format.BINARY))
+        return piece.execute(f"FETCH {rows} FROM {cursor.name}", binary=binary, prepare=False)
+
+    step = max(2500, math.ceil(size / 4)) if Pipeline.is_supported() else size
+    piece = ask(min(step, size))
+    for done in range(step, size, step):
+        if piece.rowcount < step:
+            break
+        with cursor.connection.pipeline():  # In here, a request is sent and not waited for.
+            following = ask(min(step, size - done))
+            yield piece.fetchall()
+        piece = following
+    yield piece.fetchall()
+
+
+def typed_columns(rows: list[tuple], kinds: list[pa.DataType | None]) -> Columns:
+    """Rows as columns of these types."""
+    if None not in kinds:  # Arrow can take the rows as they are.
+        return pa.array(rows, pa.struct([(str(n), kind) for n, kind in enumerate(kinds)])).flatten()
+    columns = zip(transposed(rows, len(kinds)), kinds, strict=True)
+    return [values if kind is None else pa.array(values, kind) for values, kind in columns]
+
+
+def from_year_2000(array: pa.Array) -> pa.Array:
+    """Mend timestamps that came in binary: PostgreSQL counts from 2000, and Arrow from 1970."""
+    from psycopg import DataError
+
+    micros, day = array.cast(pa.int64()), 86_400_000_000
+    least, most = (end or 0 for end in pc.min_max(micros).as_py().values())
+    # The years that the driver allows, with a day to spare for time zones.
+    if least < -730_120 * day or most >= 2_921_941 * day:
+        raise DataError("A timestamp is infinite, or outside the years 1 to 9999.")
+    return pc.add(micros, 10_957 * day).cast(array.type)
+
+
+def fetch_sqlite(cursor: Any, size: int) -> Columns:
+    """The next rows. SQLite has a type only for each value, so a column has one if its values agree."""
+    columns = []
+    for values in transposed(cursor.fetchmany(size), len(cursor.description)):
         classes = set(map(type, values)) - {type(None)}
         kind = SQLITE_TYPES.get(classes.pop()) if len(classes) == 1 else None
-    else:
-        kind = POSTGRES_TYPES.get(type_code)
-    if kind is None:
-        return pd.Series(values, dtype=object)
-    return pa.array(values, kind).to_pandas(types_mapper=DTYPES.get)
+        columns.append(values if kind is None else pa.array(values, kind))
+    return columns
+
+
+def transposed(rows: list[tuple], width: int) -> list[list]:
+    """Rows as columns."""
+    values = list(chain.from_iterable(rows))
+    return [values[n::width] for n in range(width)]
+
+
+def has_rows(columns: Columns) -> bool:
+    """Whether a fetch found anything."""
+    return bool(columns and len(columns[0]))
+
+
+def chunk(names: list[str], columns: Columns) -> pd.DataFrame:
+    """Columns as a frame. They go by position, because two may share a name."""
+    frame = pd.DataFrame(dict(enumerate(map(pandas_values, columns))))
+    frame.columns = names
+    return frame
+
+
+def pandas_values(column: pa.Array | list) -> Any:
+    """One column, in a form from which pandas guesses nothing."""
+    if isinstance(column, list):
+        return pd.Series(column, dtype=object)
+    if column.type in DTYPES:
+        return DTYPES[column.type].__from_arrow__(column)
+    return column.to_numpy(zero_copy_only=False) if column.type == pa.float64() else column.to_pandas()

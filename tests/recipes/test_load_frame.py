@@ -1,14 +1,10 @@
-"""`load_frame` and `read_chunks` against a real PostgreSQL and a real SQLite file."""
+"""`load_frame` stores each value exactly, or stores nothing."""
 
-import ast
 import datetime as dt
-import json
 import math
-import os
 import sqlite3
 from contextlib import closing
 from decimal import Decimal
-from pathlib import Path
 from types import SimpleNamespace
 from uuid import UUID
 
@@ -17,85 +13,11 @@ import pandas as pd
 import psycopg
 import pyarrow as pa
 import pytest
-from airflow.sdk import BaseHook
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import recipes, start_lab
-from helpers.recipes import load_frame, read_chunks
-
-NOON = dt.datetime(2013, 2, 8, 12)
-NOON_UTC = NOON.replace(tzinfo=dt.UTC)
-DAY = NOON.date()
-BIG = 2**53 + 1
-AWKWARD_TEXTS = [
-    "",
-    "\\.",
-    "a\n\\.\nb",
-    "\\N",
-    "NULL",
-    "nan",
-    '"',
-    '""',
-    "'",
-    "a\tb",
-    "\r",
-    "\r\n",
-    " a, ",
-    "é🛫",
-]
-
-
-@pytest.fixture(scope="module")
-def shared_lab():
-    yield start_lab()
-    start_lab()
-
-
-@pytest.fixture(scope="module")
-def postgres(shared_lab):
-    shared_lab.postgres("postgres")
-    return BaseHook.get_hook("postgres")
-
-
-@pytest.fixture(scope="module")
-def sqlite(shared_lab):
-    shared_lab.sqlite("sqlite")
-    return BaseHook.get_hook("sqlite")
-
-
-@pytest.fixture(scope="module", params=[pytest.param("postgres", marks=pytest.mark.postgres), "sqlite"])
-def hook(request):
-    return request.getfixturevalue(request.param)
-
-
-def postgres_with(monkeypatch, **extra):
-    fields = json.loads(os.environ["AIRFLOW_CONN_POSTGRES"])
-    monkeypatch.setenv("AIRFLOW_CONN_OTHER", json.dumps({**fields, "extra": extra}))
-    return BaseHook.get_hook("other")
-
-
-def create(hook, columns):
-    if hook.conn_type == "sqlite":
-        columns = columns.replace("bytea", "blob")
-    hook.run(["DROP TABLE IF EXISTS t", f"CREATE TABLE t ({columns})"])
-
-
-def stored(hook):
-    order = "rowid" if hook.conn_type == "sqlite" else "xmin::text::bigint, ctid"
-    return hook.get_records(f"SELECT * FROM t ORDER BY {order}")
-
-
-def round_trip(hook, declared, column):
-    create(hook, f"v {declared}")
-    assert load_frame(hook, "t", pd.DataFrame({"v": column})) == len(column)
-    return [value for (value,) in stored(hook)]
-
-
-def as_held(hook, value):
-    """SQLite keeps dates and times as the text that Python prints for them."""
-    is_text = hook.conn_type == "sqlite" and isinstance(value, dt.date | dt.time | UUID)
-    return str(value) if is_text else value
+from helpers.recipes import load_frame
+from tests.recipes.tables import AWKWARD_TEXTS, BIG, DAY, NOON, NOON_UTC, as_held, create, round_trip, stored
 
 
 def objects(*values):
@@ -359,48 +281,6 @@ def test_a_column_still_rounds_to_its_declared_precision(postgres):
     assert round_trip(postgres, "numeric(5, 1)", pd.Series([1.26])) == [Decimal("1.3")]
 
 
-def column_of(values, dtype):
-    return st.tuples(st.just(dtype), st.lists(st.none() | values, min_size=8, max_size=8))
-
-
-TEXTS = st.sampled_from(AWKWARD_TEXTS) | st.text(st.characters(codec="utf-8", min_codepoint=1))
-TEXTS |= st.text('\\.\n\r\t",N ')
-INTEGERS = st.integers(-(2**63), 2**63 - 1)
-ZONED = st.datetimes(dt.datetime(2, 1, 1), dt.datetime(9998, 1, 1), timezones=st.just(dt.UTC))
-KINDS = {
-    "text": st.one_of(column_of(TEXTS, dtype) for dtype in ("str", "string", "category", object)),
-    "bigint": st.one_of(column_of(INTEGERS, dtype) for dtype in ("Int64", "int64[pyarrow]", object))
-    | column_of(st.integers(1 - 2**53, 2**53 - 1).map(float), "float64"),
-    "float8": st.one_of(column_of(st.floats(allow_nan=False), dtype) for dtype in ("float64", "Float64")),
-    "boolean": st.one_of(column_of(st.booleans(), dtype) for dtype in ("boolean", object)),
-    "bytea": column_of(st.binary(), object),
-    "date": column_of(st.dates(), object),
-    "timestamp": column_of(st.datetimes(), "datetime64[us]"),
-    "timestamptz": column_of(ZONED, "datetime64[us, UTC]") | column_of(ZONED, object),
-}
-TABLES = st.lists(
-    st.one_of(st.tuples(st.just(name), kind) for name, kind in KINDS.items()), min_size=1, max_size=4
-)
-QUICK = settings(max_examples=80)
-
-
-@QUICK
-@given(table=TABLES, rows=st.integers(0, 8), size=st.integers(1, 9))
-def test_any_frame_comes_back_as_it_went_in(hook, table, rows, size):
-    create(hook, ", ".join(["n integer", *(f"c{i} {declared}" for i, (declared, _) in enumerate(table))]))
-    columns = {f"c{i}": pd.Series(values[:rows], dtype=dtype) for i, (_, (dtype, values)) in enumerate(table)}
-    expected = [(n, *(as_held(hook, values[n]) for _, (_, values) in table)) for n in range(rows)]
-
-    assert load_frame(hook, "t", pd.DataFrame({**columns, "n": range(rows)}), batch_rows=size) == rows
-
-    assert hook.get_records("SELECT * FROM t ORDER BY n") == expected
-    chunks = list(read_chunks(hook, "SELECT * FROM t ORDER BY n", chunk_rows=size))
-    read = [row for chunk in chunks for row in chunk.itertuples(index=False)]
-    assert [tuple(None if pd.isna(value) else value for value in row) for row in read] == expected
-    if hook.conn_type == "postgres":
-        assert len({tuple(chunk.dtypes) for chunk in chunks}) == 1
-
-
 WORDS = ["INT", "point", "CHAR", "clob", "text", "BLOB", "real", "FLOA", "doub", "NUMBER", "money", "any"]
 SQLITE_COLUMNS = st.one_of(
     st.lists(st.sampled_from(WORDS), max_size=2).map(lambda words: f"(v {' '.join(words)})"),
@@ -439,7 +319,7 @@ def test_sqlite_holds_the_same_value_or_none_whatever_the_column(column, value):
             assert is_same(value, *conn.execute("SELECT * FROM t").fetchone())
 
 
-@QUICK
+@settings(max_examples=80)
 @given(declared=st.sampled_from(["int2", "bigint", "numeric", "float8", "text", "jsonb"]), value=NUMBERS)
 @pytest.mark.postgres
 def test_postgres_holds_the_same_number_or_none(postgres, declared, value):
@@ -451,25 +331,6 @@ def test_postgres_holds_the_same_number_or_none(postgres, declared, value):
         assert is_same(
             value, *postgres.get_first(f"SELECT v{'' if declared == 'float8' else '::text'} FROM t")
         )
-
-
-@QUICK
-@given(values=st.lists(st.none() | TEXTS, max_size=6))
-def test_any_single_column_of_text_survives(hook, values):
-    assert round_trip(hook, "text", pd.Series(values, dtype="str")) == values
-
-
-@pytest.mark.parametrize(
-    "name",
-    ["Mixed Case", "order", "100%", "%s", "?", 'say "hi"', "it's", "a.b", "é", 'x"); DROP TABLE t; --'],
-)
-def test_awkward_names_are_only_names(hook, name):
-    create(hook, "v integer")
-    spelled = '"' + name.replace('"', '""') + '"'
-    hook.run(f"CREATE TABLE {spelled} ({spelled} integer)")
-    load_frame(hook, (name,) if "." in name else name, pd.DataFrame({name: [7]}))
-    assert [chunk.to_dict("list") for chunk in read_chunks(hook, f"SELECT * FROM {spelled}")] == [{name: [7]}]
-    assert stored(hook) == []
 
 
 @pytest.mark.postgres
@@ -532,121 +393,8 @@ def test_a_failure_in_a_late_batch_leaves_nothing(hook, last, error):
     assert stored(hook) == [(-1,)]
 
 
-@pytest.mark.parametrize(
-    "extra",
-    [
-        {"cursor": "dictcursor"},
-        {"autocommit": True},
-        {"client_encoding": "LATIN1"},
-        {"options": "-c TimeZone=Japan"},
-    ],
-)
-@pytest.mark.postgres
-def test_extras_do_not_change_the_values(postgres, monkeypatch, extra):
-    create(postgres, "name text, moment timestamptz")
-    hook = postgres_with(monkeypatch, **extra)
-    load_frame(hook, "t", pd.DataFrame({"name": ["é"], "moment": [NOON_UTC]}))
-    assert stored(postgres) == [("é", NOON_UTC)]
-    assert pd.concat(read_chunks(hook, "SELECT * FROM t")).to_numpy().tolist() == [["é", NOON_UTC]]
-
-
-@pytest.mark.postgres
-def test_both_recipes_obey_sslmode(postgres, monkeypatch):
-    hook = postgres_with(monkeypatch, sslmode="require")
-    with pytest.raises(psycopg.OperationalError, match="SSL"):
-        load_frame(hook, "t", pd.DataFrame())
-    with pytest.raises(psycopg.OperationalError, match="SSL"):
-        next(read_chunks(hook, "SELECT 1"))
-
-
-def test_other_hooks_and_sizes_below_one_are_refused(sqlite):
-    with pytest.raises(TypeError, match="PostgresHook or a SqliteHook, not str"):
-        load_frame("warehouse", "t", pd.DataFrame())
-    with pytest.raises(ValueError, match="at least one row"):
-        load_frame(sqlite, "airlines", pd.DataFrame({"carrier": ["ZZ"]}), batch_rows=-1)
-    with pytest.raises(ValueError, match="at least one row"):
-        next(read_chunks(sqlite, "SELECT 1", chunk_rows=0))
-
-
-def test_chunks_have_the_size_asked_for_and_take_parameters(hook):
-    round_trip(hook, "integer", pd.Series(range(10)))
-    named = "%(least)s" if hook.conn_type == "postgres" else ":least"
-    for mark, parameters in [(hook.placeholder, [5]), (named, {"least": 5})]:
-        chunks = read_chunks(hook, f"SELECT v FROM t WHERE v >= {mark} ORDER BY v;", parameters, chunk_rows=2)
-        assert [chunk["v"].tolist() for chunk in chunks] == [[5, 6], [7, 8], [9]]
-
-
-@pytest.mark.postgres
-def test_a_list_is_one_parameter_on_postgres(postgres):
-    (chunk,) = read_chunks(postgres, "SELECT 2 = ANY(%s) AS found", [[1, 2]])
-    assert chunk["found"].tolist() == [True]
-
-
-def test_a_chunk_can_be_edited(hook):
-    (chunk,) = read_chunks(hook, "SELECT 1 AS a, CAST(0.5 AS float8) AS b")
-    chunk.loc[0] = [2, 1.5]
-    assert chunk.to_numpy().tolist() == [[2, 1.5]]
-
-
-def test_two_columns_may_share_a_name(hook):
-    (chunk,) = read_chunks(hook, "SELECT 1 AS a, 'x' AS a")
-    assert (list(chunk.columns), chunk.to_numpy().tolist()) == (["a", "a"], [[1, "x"]])
-
-
-@pytest.mark.postgres
-def test_postgres_dtypes_hold_for_full_null_and_empty_chunks(postgres):
-    kinds = {
-        "1::smallint": "Int64",
-        "1::bigint": "Int64",
-        "1::real": "float64",
-        "true": "boolean",
-        "'a'::varchar": "str",
-        "localtimestamp": "datetime64[us]",
-        "now()": "datetime64[us, UTC]",
-        "current_date": "object",
-        "1::numeric": "object",
-        "ARRAY[1, 2]": "object",
-    }
-    columns = ", ".join(f"CASE WHEN n = 1 THEN {value} END" for value in kinds)
-    sql = f"SELECT {columns} FROM generate_series(1, 2) n"
-    chunks = [*read_chunks(postgres, sql, chunk_rows=1), *read_chunks(postgres, sql + " LIMIT 0")]
-    assert [len(chunk) for chunk in chunks] == [1, 1, 0]
-    assert [list(map(str, chunk.dtypes)) for chunk in chunks] == [list(kinds.values())] * 3
-
-
-def test_a_sqlite_column_of_mixed_values_is_not_coerced(sqlite):
-    (chunk,) = read_chunks(sqlite, f"SELECT {BIG} AS v UNION ALL SELECT 0.5")
-    assert chunk["v"].tolist() == [BIG, 0.5]
-
-
-def test_rows_are_not_computed_before_they_are_asked_for(hook):
-    """The fifth row overflows, so a reader that fetched everything first would give no chunk."""
-    round_trip(hook, "bigint", pd.Series([1, 2, 3, 4, -(2**63)]))
-    chunks = read_chunks(hook, "SELECT abs(v) AS v FROM t", chunk_rows=2)
-    assert next(chunks)["v"].tolist() == [1, 2]
-    with pytest.raises((psycopg.DataError, sqlite3.OperationalError), match=r"overflow|out of range"):
-        list(chunks)
-
-
 def test_what_only_the_database_refuses_leaves_nothing(hook):
     column = pd.Series(["a", "a\0b"] if hook.conn_type == "postgres" else [1, 2**64 - 1])
     with pytest.raises((psycopg.DataError, OverflowError)):
         round_trip(hook, "text", column)
     assert stored(hook) == []
-
-
-def test_leaving_the_loop_early_closes_the_connection(hook, monkeypatch):
-    round_trip(hook, "integer", pd.Series(range(10)))
-    conn = hook.get_conn()
-    monkeypatch.setattr(hook, "get_conn", lambda: conn)
-    for _ in read_chunks(hook, "SELECT * FROM t", chunk_rows=2):
-        break
-    with pytest.raises((psycopg.OperationalError, sqlite3.ProgrammingError), match="closed"):
-        conn.execute("SELECT 1")
-
-
-def test_the_file_can_be_copied_out_of_the_course():
-    nodes = list(ast.walk(ast.parse(Path(recipes.__file__).read_text())))
-    imported = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
-    imported |= {"." * node.level + (node.module or "") for node in nodes if isinstance(node, ast.ImportFrom)}
-    assert not [name for name in imported if name.startswith(("helpers", "."))]
