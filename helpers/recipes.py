@@ -282,7 +282,7 @@ def numbers_among_text(array: pa.Array, target: Target) -> list:
 def spelled_number(text: str, target: Target) -> int | float:
     """The number that a column holds for a text, if that prints as the same text."""
     with suppress(ValueError, ArithmeticError):
-        number = exact_number(Decimal(text), target)
+        number = exact_number(Decimal(text), target) + 0  # Like SQLite, this makes 0.0 of -0.0.
         if text in (str(number), str(number).removesuffix(".0")):
             return number
     raise ValueError(
@@ -465,7 +465,7 @@ def fetch_pieces(cursor: Any, size: int, binary: bool) -> Iterator[list[tuple]]:
 
 def typed_columns(rows: list[tuple], kinds: list[pa.DataType | None]) -> Columns:
     """Rows as columns of these types."""
-    if None not in kinds:  # Arrow can take the rows as they are.
+    if kinds and None not in kinds:  # Arrow can take the rows as they are.
         return pa.array(rows, pa.struct([(str(n), kind) for n, kind in enumerate(kinds)])).flatten()
     columns = zip(transposed(rows, len(kinds)), kinds, strict=True)
     return [values if kind is None else pa.array(values, kind) for values, kind in columns]

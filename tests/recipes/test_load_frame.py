@@ -230,7 +230,7 @@ INTEGER_IN_SQLITE = ["tinyint", "int(11)", "UNSIGNED BIG INT", "INT8", "CHARINT"
 
 @pytest.mark.parametrize("declared", [*NUMERIC_IN_SQLITE, *INTEGER_IN_SQLITE, "REAL", "DOUB"])
 def test_sqlite_is_not_left_to_make_a_different_number(sqlite, declared):
-    for text in ["007", "1.10", "+1", " 1", "1e3", ".5", "-0.50", str(LONG), str(2**64 + 1), "1e999"]:
+    for text in ["007", "1.10", "+1", " 1", "1e3", ".5", "-0.0", str(LONG), str(2**64 + 1), "1e999"]:
         with pytest.raises(ValueError, match="reads differently"):
             round_trip(sqlite, declared, pd.Series(["a", text]))
     for number in [LONG, Decimal(2**64 + 1), Decimal("1E+999")]:

@@ -273,3 +273,8 @@ def test_a_sequence_cannot_be_set(postgres):
         list(read_chunks(postgres, "SELECT SetVal('ids', 1)"))
     assert postgres.get_first("SELECT last_value FROM ids") == (50,)
     assert next(read_chunks(postgres, "SELECT 'setval(' AS word"))["word"].tolist() == ["setval("]
+
+
+@pytest.mark.postgres
+def test_a_result_without_columns_is_one_empty_frame(postgres):
+    assert [chunk.shape for chunk in read_chunks(postgres, "SELECT FROM generate_series(1, 3)")] == [(0, 0)]
