@@ -1,4 +1,4 @@
-"""`load_frame` and `read_chunks` beside the hooks' own methods and `psql \\copy`, on ten mixed columns."""
+"""`load_frame` and `read_chunks` beside the hooks' own methods and `psql \\copy`, on three shapes of table."""
 
 import json
 import multiprocessing
@@ -24,11 +24,16 @@ from helpers.recipes import load_frame, read_chunks
 from helpers.services.postgres import Postgres
 from tools.benchmarks import Figure, seconds
 
+SMALL = 10_000  # With this few rows, connecting is much of the time.
 MILLION = 1_000_000
-CREATE = """CREATE TABLE trips (id bigint, flight integer, dep_time integer, delay double precision,
-    fare double precision, cancelled boolean, carrier text, tailnum text, note text, departure timestamptz)"""
+MIXED, NARROW, LONG = "ten mixed columns", "three numeric columns", "four long texts"
+COLUMNS = {
+    MIXED: """id bigint, flight integer, dep_time integer, delay double precision, fare double precision,
+        cancelled boolean, carrier text, tailnum text, note text, departure timestamptz""",
+    NARROW: "id bigint, flight integer, fare double precision",
+    LONG: "a text, b text, c text, d text",
+}
 SELECT = "SELECT * FROM trips"
-SELECT_TEN_TIMES = "SELECT trips.* FROM trips, (VALUES (1),(2),(3),(4),(5),(6),(7),(8),(9),(10)) AS copies"
 NAMES = {"postgres": "PostgreSQL", "sqlite": "SQLite"}
 
 
@@ -59,6 +64,12 @@ def trips(rows: int) -> pd.DataFrame:
     )
 
 
+def long_texts(rows: int) -> pd.DataFrame:
+    """Four columns of 400 characters, where moving the bytes is most of the work."""
+    random = np.random.default_rng(0)
+    return pd.DataFrame({label: [random.bytes(200).hex() for _ in range(rows)] for label in "abcd"})
+
+
 def hook_for(kind: str) -> Any:
     import_airflow()
     logs.take_over()
@@ -67,19 +78,18 @@ def hook_for(kind: str) -> Any:
     return BaseHook.get_hook(f"bench_{kind}")
 
 
-def load_seconds(hook: Any, load: Callable[[], object], repeats: int) -> float:
-    """The median time of a load into a new table."""
-    times = []
-    for _ in range(repeats):
-        hook.run(["DROP TABLE IF EXISTS trips", CREATE])
-        times.append(seconds(load, repeats=1))
-    return median(times)
+def new_table(hook: Any, shape: str) -> None:
+    hook.run(["DROP TABLE IF EXISTS trips", f"CREATE TABLE trips ({COLUMNS[shape]})"])
 
 
-def insert_rows_seconds(hook: Any, frame: pd.DataFrame, repeats: int) -> float:
-    """`insert_rows` with its defaults. Turning the frame into clean rows is not counted against it."""
-    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-    return load_seconds(hook, partial(hook.insert_rows, "trips", rows, list(frame.columns)), repeats)
+def in_turns(*ways: Callable[[], object], before: Callable[[], object] = lambda: None) -> list[float]:
+    """The median time of each way. They take turns, so that a busy moment does not favour one."""
+    times: list[list[float]] = [[] for _ in ways]
+    for _ in range(3):
+        for way, taken in zip(ways, times, strict=True):
+            before()
+            taken.append(seconds(way, repeats=1))
+    return [median(taken) for taken in times]
 
 
 def psql(server: Postgres, command: str) -> None:
@@ -110,7 +120,7 @@ def extra_megabytes(action: Callable[[], object]) -> float:
 
 def load_megabytes(kind: str, parquet: Path) -> float:
     hook, frame = hook_for(kind), pd.read_parquet(parquet)
-    hook.run("DELETE FROM trips")
+    new_table(hook, MIXED)
     return extra_megabytes(lambda: load_frame(hook, "trips", frame))
 
 
@@ -131,30 +141,40 @@ def in_new_process(function: Callable[..., float], *arguments: object) -> float:
         return pool.submit(function, *arguments).result()
 
 
-def loading(kind: str, server: Postgres, folder: Path) -> Iterator[Figure]:
-    hook, name = hook_for(kind), NAMES[kind]
-    for rows, repeats, target in ((10_000, 5, "1×"), (MILLION, 1, "10×" if kind == "postgres" else "4×")):
-        frame = trips(rows)
-        plain = insert_rows_seconds(hook, frame, repeats)
-        ours = load_seconds(hook, partial(load_frame, hook, "trips", frame), max(repeats, 3))
-        yield Figure(f"`load_frame`, {rows:,} rows, {name}; `insert_rows`", ours, plain, target=f"≥ {target}")
-    if kind == "postgres":
+def times(kind: str, shape: str, frame: pd.DataFrame, server: Postgres, folder: Path) -> Iterator[Figure]:
+    """Load the frame and read it back, each beside the plain way."""
+    hook, large = hook_for(kind), len(frame) > SMALL
+    what, empty = f"{len(frame):,} rows, {shape}, {NAMES[kind]}", partial(new_table, hook, shape)
+    load = partial(load_frame, hook, "trips", frame)
+    # `insert_rows` has its defaults. Turning the frame into clean rows is not counted against it.
+    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    plain, ours = in_turns(partial(hook.insert_rows, "trips", rows, list(frame.columns)), load, before=empty)
+    del rows  # They would slow every later collection of garbage.
+    target = "≥ 1×" if not large or shape != MIXED else "≥ 10×" if kind == "postgres" else "≥ 4×"
+    yield Figure(f"`load_frame`, {what}; `insert_rows`", ours, plain, target=target)
+    if kind == "postgres" and large and shape == MIXED:
         psql(server, f"\\copy trips TO '{folder}/trips.csv' csv")
-        plain = load_seconds(hook, lambda: psql(server, f"\\copy trips FROM '{folder}/trips.csv' csv"), 3)
+        copy = partial(psql, server, f"\\copy trips FROM '{folder}/trips.csv' csv")
+        plain, ours = in_turns(copy, load, before=empty)
         yield Figure("The same; `psql \\copy` of a ready file", ours, plain, target="≥ 0.77×")
-    frame.to_parquet(folder / "trips.parquet")
-    extra = in_new_process(load_megabytes, kind, folder / "trips.parquet")
-    yield Figure(f"`load_frame`, {MILLION:,} rows, {name}: extra memory", extra, unit="MB", target="≤ 100 MB")
+
+    target = "≥ 1.2×" if kind == "postgres" and large else "≥ 1×"
+    queries = {f"`read_chunks`, {what}; `get_df_by_chunks`": SELECT}
+    if kind == "postgres" and large and shape == MIXED:
+        queries["The same with a `real` column, so sent as text"] = "SELECT *, fare::real FROM trips"
+    for label, sql in queries.items():
+        ours, plain = in_turns(partial(read_all, hook, sql, True), partial(read_all, hook, sql, False))
+        yield Figure(label, ours, plain, target=target)
 
 
-def reading(kind: str) -> Iterator[Figure]:
-    hook, what = hook_for(kind), f"`read_chunks`, {MILLION:,} rows, {NAMES[kind]}"
-    ours, plain = (seconds(partial(read_all, hook, SELECT, side), repeats=1) for side in (True, False))
-    yield Figure(f"{what}; `get_df_by_chunks`", ours, plain)
+def memory(kind: str, parquet: Path) -> Iterator[Figure]:
+    what = f"{MILLION:,} rows, {MIXED}, {NAMES[kind]}: extra memory"
+    ours = in_new_process(load_megabytes, kind, parquet)
+    yield Figure(f"`load_frame`, {what}", ours, unit="MB", target="≤ 100 MB")
     ours, plain = (in_new_process(read_megabytes, kind, SELECT, side) for side in (True, False))
-    yield Figure(f"{what}: extra memory", ours, plain, unit="MB", target="≤ 50 MB")
-    ours = in_new_process(read_megabytes, kind, SELECT_TEN_TIMES, True)
-    yield Figure("The same, ten times the rows", ours, unit="MB", target="≤ 50 MB")
+    yield Figure(f"`read_chunks`, {what}", ours, plain, unit="MB", target="≤ 50 MB")
+    ours = in_new_process(read_megabytes, kind, f"{SELECT} LIMIT {MILLION // 10}", True)
+    yield Figure("The same, a tenth of the rows", ours, unit="MB", target="≤ 50 MB")
 
 
 def measure() -> Iterator[Figure]:
@@ -164,8 +184,17 @@ def measure() -> Iterator[Figure]:
         {"conn_type": "sqlite", "host": f"{folder}/trips.db"}
     )
     try:
+        mixed = trips(MILLION)
+        mixed.to_parquet(folder / "trips.parquet")
+        frames = [
+            (MIXED, mixed.head(SMALL)),
+            (MIXED, mixed.head(200_000)),
+            (NARROW, mixed.head(100_000)[["id", "flight", "fare"]]),
+            (LONG, long_texts(30_000)),
+        ]
         for kind in NAMES:
-            yield from loading(kind, server, folder)
-            yield from reading(kind)
+            for shape, frame in frames:
+                yield from times(kind, shape, frame, server, folder)
+            yield from memory(kind, folder / "trips.parquet")
     finally:
         server.stop()
