@@ -406,7 +406,7 @@ def start_postgres(cursor: Any, sql: str, parameters: Sequence | Mapping | None)
     if "setval" in str(sql).lower():
         cursor.connection.read_only = True
     cursor.execute(sql, parameters or None)
-    return [column.name for column in cursor.description]
+    return [column.name for column in cursor.description or ()]
 
 
 def start_sqlite(cursor: Any, sql: str, parameters: Sequence | Mapping | None) -> list[str]:
@@ -426,7 +426,7 @@ def leave_files_alone(action: int, name: str | None, value: str | None, *_: str 
 
 def fetch_postgres(cursor: Any, size: int) -> Columns:
     """The next rows. PostgreSQL states each column's type."""
-    codes = [column.type_code for column in cursor.description]
+    codes = [column.type_code for column in cursor.description or ()]
     kinds, binary = [POSTGRES_TYPES.get(code) for code in codes], BINARY_TYPES.issuperset(codes)
     pieces = [typed_columns(rows, kinds) for rows in fetch_pieces(cursor, size, binary)]
     columns = []
