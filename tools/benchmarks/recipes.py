@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import numpy as np
@@ -82,14 +81,16 @@ def new_table(hook: Any, shape: str) -> None:
     hook.run(["DROP TABLE IF EXISTS trips", f"CREATE TABLE trips ({COLUMNS[shape]})"])
 
 
-def in_turns(*ways: Callable[[], object], before: Callable[[], object] = lambda: None) -> list[float]:
-    """The median time of each way. They take turns, so that a busy moment does not favour one."""
+def in_turns(
+    *ways: Callable[[], object], turns: int = 2, before: Callable[[], object] = lambda: None
+) -> list[float]:
+    """The best time of each way. They take turns, so that a busy moment does not favour one."""
     times: list[list[float]] = [[] for _ in ways]
-    for _ in range(3):
+    for _ in range(turns):
         for way, taken in zip(ways, times, strict=True):
             before()
             taken.append(seconds(way, repeats=1))
-    return [median(taken) for taken in times]
+    return [min(taken) for taken in times]
 
 
 def psql(server: Postgres, command: str) -> None:
@@ -163,7 +164,9 @@ def times(kind: str, shape: str, frame: pd.DataFrame, server: Postgres, folder: 
     if kind == "postgres" and large and shape == MIXED:
         queries["The same with a `real` column, so sent as text"] = "SELECT *, fare::real FROM trips"
     for label, sql in queries.items():
-        ours, plain = in_turns(partial(read_all, hook, sql, True), partial(read_all, hook, sql, False))
+        ours, plain = in_turns(
+            partial(read_all, hook, sql, True), partial(read_all, hook, sql, False), turns=7
+        )
         yield Figure(label, ours, plain, target=target)
 
 
