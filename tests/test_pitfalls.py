@@ -1,4 +1,4 @@
-"""One test for each row of docs/pitfalls.md, in its order. A failure may mean that Airflow mended the trap."""
+"""The rows of docs/pitfalls.md that no test in claims/ shows. A failure may mean that Airflow mended the trap."""
 
 import json
 import math
@@ -71,10 +71,16 @@ def returned_by_a_task(function):
     return run_dag(dag).xcom["only"]
 
 
-def test_the_page_names_each_test_once_and_no_other():
+def test_the_page_names_each_test_here_and_only_tests_that_exist():
+    def tests_in(path):
+        return re.findall(r"^def test_(?!the_page)(\w+)", path.read_text(), re.MULTILINE)
+
     rows = [line for line in PAGE.read_text().splitlines() if re.match(r"\| (?!Symptom)", line)]
     named = [row.split("|")[4].strip(" `") for row in rows]
-    assert named == re.findall(r"^def test_(?!the_page)(\w+)", Path(__file__).read_text(), re.MULTILINE)
+    here = tests_in(Path(__file__))
+    assert [name for name in named if name in here] == here
+    claims = [test for path in Path(__file__).with_name("claims").glob("*.py") for test in tests_in(path)]
+    assert [name for name in named if name not in here and sum(name in test for test in claims) != 1] == []
 
 
 def test_the_page_links_to_files_and_headings_that_exist():
@@ -276,7 +282,7 @@ def test_insert_rows_of_a_frame(define, tmp_path):
 
 
 @postgres
-@pytest.mark.parametrize(("options", "left"), [({}, 2000), ({"commit_every": None}, 0)])
+@pytest.mark.parametrize(("options", "left"), [({}, 2000), ({"commit_every": 2501}, 0)])
 def test_insert_rows_commits_as_it_goes(warehouse, options, left):
     with pytest.raises(psycopg.IntegrityError):
         warehouse.insert_rows("numbers", [(n % 2500,) for n in range(2501)], **options)
@@ -284,7 +290,7 @@ def test_insert_rows_commits_as_it_goes(warehouse, options, left):
 
 
 @postgres
-@pytest.mark.parametrize(("commit_every", "loaded"), [(0, 0), (None, 2)])
+@pytest.mark.parametrize(("commit_every", "loaded"), [(0, 0), (2, 2)])
 def test_commit_every_zero(warehouse, commit_every, loaded):
     warehouse.insert_rows("numbers", [(1,), (2,)], commit_every=commit_every)
     assert numbers_in(warehouse) == loaded

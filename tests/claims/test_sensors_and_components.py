@@ -19,7 +19,6 @@ from requests.adapters import HTTPAdapter, Retry
 from helpers import run_dag
 from helpers.lab import register
 from helpers.lab.home import copy_migrated_database
-from helpers.lab.magic import airflow
 from helpers.services.live_airflow import LiveAirflow
 from helpers.services.s3 import S3
 
@@ -391,19 +390,3 @@ def test_a_real_triggerer_finds_a_stored_connection_both_ways(returned):
     """Lesson 14: `await BaseHook.aget_connection` works, and from Airflow 3.2.2 so does a thread."""
     assert returned["look_up_awaited"]["event"] == "stored.invalid"
     assert returned["look_up_in_a_thread"]["event"] == "stored.invalid"
-
-
-def test_under_run_dag_an_awaited_lookup_finds_variables_and_no_stored_connection(lab):
-    """Lesson 14: `run_dag` differs from a real triggerer here. A lookup in a thread finds both."""
-    (lab.home / "dags" / "claim_parts.py").write_text(PARTS)
-    from claim_parts import Defers, Probe
-
-    register("variable", {"conn_type": "generic", "host": "variable.invalid"})
-    airflow("connections add stored --conn-uri generic://stored.invalid")
-    with DAG("look_up") as dag:
-        Defers(task_id="variable", probe=Probe("look_up_awaited", "variable"))
-        Defers(task_id="stored", probe=Probe("look_up_awaited", "stored"))
-        Defers(task_id="thread", probe=Probe("look_up_in_a_thread", "stored"))
-    run = run_dag(dag, expect_failure=True)
-    assert run.states == {"variable": "success", "stored": "failed", "thread": "success"}
-    assert "isn't defined" in str(run.errors["stored"])

@@ -74,7 +74,12 @@ with listed("parity_mapping"):
 
     total(double.expand(number=numbers()))
 
-MODES = {"poke": {}, "reschedule": {"mode": "reschedule"}, "deferrable": {"deferrable": True}}
+# A scheduler fails a task that is due again before its last worker has ended, hence the longer interval.
+MODES = {
+    "poke": {},
+    "reschedule": {"mode": "reschedule", "poke_interval": 6},
+    "deferrable": {"deferrable": True},
+}
 for mode, options in MODES.items():
     with listed(f"parity_{mode}", default_args={"poke_interval": 1, "timeout": 2, "retry_delay": AT_ONCE}):
         Waiting(task_id="arrives", outcome="arrives", timeout=300, **options)

@@ -151,7 +151,7 @@ def attempts(policy: Retry, status: int, failures: int) -> tuple[list[int], floa
 @exercise(
     hints=[
         "`total` counts the retries, not the first attempt. `status_forcelist` names the statuses to retry.",
-        "`backoff_factor` makes the pauses, and doubles them as the failures go on.",
+        "`backoff_factor` makes a pause before each retry but the first, and doubles it each time.",
     ],
     done="Passing failures are retried with growing pauses, and the rest fail at once.",
 )

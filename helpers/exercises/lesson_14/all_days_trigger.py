@@ -24,6 +24,7 @@ class AllDaysTrigger(BaseTrigger):
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
         with WeatherHook(self.weather_conn_id) as hook:
+            hook.connection = await hook.aget_connection(self.weather_conn_id)
             for day in self.days:
                 while not await asyncio.to_thread(hook.is_published, day):
                     await asyncio.sleep(self.poke_interval)

@@ -185,6 +185,7 @@ def rebuilt(trigger_class: Any, **arguments: Any) -> Any:
     hints=[
         "The triggerer's copy gets only the arguments that `serialize` returns.",
         "Two calls block: the hook's and the sleep. `WeatherTrigger` shows what to await in their place.",
+        "Look the connection up before the first thread, with `await hook.aget_connection`.",
         "The task resumes at the first event. Yield it after the `for` loop, not inside it.",
     ],
     done="It survives being rebuilt, takes turns with other triggers, and fires once.",

@@ -137,7 +137,7 @@ def require_host(backend: Any, conn_id: str, host: str, advice: str) -> None:
     hints=[
         "There are three faults: the order of the steps, the password in the statement's text, and `hook.run`'s log.",
         "Change the server first, and write the file only once that change is committed.",
-        "In a `with` block on `hook.get_conn()`, make a hash with `encrypt_password`, and send that with `sql.Literal`.",
+        "On `hook.get_conn()`, in a `with` block, make a hash with `encrypt_password`. Send that with `sql.Literal`.",
     ],
     done="The store changes only after the server has, and the new password never reaches a log.",
 )

@@ -37,21 +37,24 @@ def own_client(*conn_ids: str) -> Iterator[RestClient]:
 @exercise(
     hints=[
         "Keep the response to the `POST`, and look at its `status_code` before you raise.",
-        "409 means that the id exists. Only then send the same body with `api.patch`.",
+        "409 means that the id exists. Only then use `api.patch`, with `None` for each field that the body lacks.",
         "Let one variable hold whichever response came last, and call `raise_for_status()` on it at the end.",
     ],
     done="The script can run at every deploy, and no task ever finds the connection missing.",
 )
 def put_connection(answer: Any) -> None:
     first = {"connection_id": "check_put", "conn_type": "http", "host": "old.invalid"}
+    details = {"port": 81, "schema": "https", "login": "etl", "extra": '{"a": 1}', "description": "Old"}
     with own_client("check_put") as api:
         methods: list[str | None] = []
         api.hooks["response"].append(lambda response, **_: methods.append(response.request.method))
         with trying("For a new id with no `conn_type`"):
             require_refusal(answer, api, {"connection_id": "check_put"})
         for situation, body in (
-            ("For a new id", first),
+            ("For a new id", first | details),
             ("For an id that exists, with a new host", first | {"host": "new.invalid"}),
+            ("For an id that exists, with more fields", first | details),
+            ("For an id that exists, with no host", {"connection_id": "check_put", "conn_type": "aws"}),
         ):
             with trying(situation):
                 require_stored(answer, api, body)
@@ -61,14 +64,21 @@ def put_connection(answer: Any) -> None:
             require_refusal(answer, api, first | {"port": "eighty"})
 
 
-def require_stored(answer: Any, api: RestClient, body: dict[str, str]) -> None:
+def require_stored(answer: Any, api: RestClient, body: dict[str, Any]) -> None:
     try:
         answer(api, dict(body))
     except requests.HTTPError as error:
         raise NotYet(refusal(error.response)) from None
-    host = api.get(f"/connections/{body['connection_id']}").json().get("host")
-    if host != body["host"]:
-        raise NotYet(f"the stored host is `{host}`, not `{body['host']}`. The body has to reach Airflow.")
+    stored = api.get(f"/connections/{body['connection_id']}").json()
+    for field, wanted in body.items():
+        if field != "connection_id" and (found := stored.get(field)) != wanted:
+            raise NotYet(f"the stored {field} is `{found}`, not `{wanted}`. The body has to reach Airflow.")
+    for field in ("host", "port", "schema", "login", "extra", "description"):
+        if field not in body and stored[field] not in (None, "", "{}"):
+            raise NotYet(
+                f"the stored {field} is `{stored[field]}`, though the body has none. "
+                "A `PATCH` keeps a field unless you send `None` for it."
+            )
 
 
 def refusal(response: requests.Response) -> str:
@@ -82,7 +92,7 @@ def refusal(response: requests.Response) -> str:
     return f"Airflow answered {response.status_code}. {causes.get(response.status_code, '')}".strip()
 
 
-def require_refusal(answer: Any, api: RestClient, body: dict[str, str]) -> None:
+def require_refusal(answer: Any, api: RestClient, body: dict[str, Any]) -> None:
     try:
         answer(api, body)
     except Exception:
@@ -96,7 +106,8 @@ def require_refusal(answer: Any, api: RestClient, body: dict[str, str]) -> None:
         "A failed test answers 200 with `status` false. An unknown id answers 404, with no `status` at all.",
         'A connection works when `response.ok and response.json()["status"]`.',
     ],
-    done="Run it at the end of a deploy, and a wrong password is found before the night's first task finds it.",
+    done="Run it after a deploy. A test is only as good as its hook's: "
+    "`HttpHook` posts to the base URL, which a healthy API may refuse.",
 )
 def broken_connections(answer: Any) -> None:
     fields = current_lab().weather_api("check_weather").connection() | {"conn_type": "weather"}
