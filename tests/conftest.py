@@ -5,9 +5,9 @@ import pytest
 from hypothesis import settings
 
 from helpers import start_lab
-from helpers.isolation import environment_kept
-from helpers.lab.home import copy_migrated_database
+from helpers.sandbox.isolation import environment_kept
 from helpers.services.live_airflow import LiveAirflow
+from helpers.services.metadata_database import copy_migrated_database
 from tests.support import Kernel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from jupyter_client.manager import start_new_kernel
 
-from helpers.course_files import lessons
+from helpers.common.course_files import lessons
 
 
 def wait_until(condition, seconds=60):

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from helpers.checker import catalogue, store
-from helpers.course_files import NOTEBOOKS, lessons
+from helpers.checker import catalogue
+from helpers.common.course_files import CHECK_CALL, NOTEBOOKS, lessons
+from helpers.workspace import location, saved_progress
 from tests.support import Kernel
 from tools.refresh import read
 
@@ -62,11 +63,11 @@ def faults(kernel, name, starter, call, others):
 def test_checks_judge_rightly(path, tmp_path):
     others, found = other_answers(path), []
     assert list(others) == catalogue.by_lesson()[path.stem]
-    with Kernel(cwd=str(NOTEBOOKS), env=os.environ | {store.FOLDER_VARIABLE: str(tmp_path)}) as kernel:
+    with Kernel(cwd=str(NOTEBOOKS), env=os.environ | {location.FOLDER_VARIABLE: str(tmp_path)}) as kernel:
         for cell in read(path).cells:
             if cell.cell_type != "code":
                 continue
-            if match := re.search(catalogue.CHECK_CALL, cell.source):
+            if match := re.search(CHECK_CALL, cell.source):
                 starter, call = cell.source[: match.start()], cell.source[match.start() :]
                 found += faults(kernel, match[1], starter, call, others[match[1]])
             elif "raises-exception" in cell.metadata.get("tags", []):
@@ -74,4 +75,4 @@ def test_checks_judge_rightly(path, tmp_path):
             else:
                 kernel.run(cell.source)
     assert not found, "\n".join(found)
-    assert store.done(tmp_path) == set(others)
+    assert saved_progress.done(tmp_path) == set(others)

@@ -6,7 +6,7 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from helpers.checker import store
+from helpers.workspace import saved_progress
 from tools.browser import chromium_page, find_chromium
 from tools.course_in_browser import NOTEBOOK, command, run, started, visit
 
@@ -52,6 +52,6 @@ def test_a_learner_runs_a_lesson_answers_an_exercise_and_sees_progress(server, f
         expect(run(page, "progress()")).to_contain_text("1 of")
         expect(page.locator(f"{NOTEBOOK} .jp-RenderedMermaid img")).to_be_visible()
 
-    assert store.done(folder) == {"count_planes"}
+    assert saved_progress.done(folder) == {"count_planes"}
     assert {url.hostname for url in asked if url.scheme.startswith("http")} == {"127.0.0.1"}
     assert not [url for url in asked if url.path.endswith(("/news", "/update"))]

@@ -8,7 +8,7 @@ import pytest
 from airflow.sdk.exceptions import AirflowNotFoundException
 
 from helpers import run_dag
-from helpers.course_files import ROOT
+from helpers.common.course_files import ROOT
 
 PAGE = (ROOT / "docs" / "cheat-sheet.md").read_text(encoding="utf-8")
 SNIPPETS = [

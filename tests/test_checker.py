@@ -6,21 +6,22 @@ import sys
 import pytest
 
 from helpers import check, hint, progress, solution
-from helpers.checker import catalogue, is_blank, store
-from helpers.errors import LabError
-from helpers.redaction import new_credential
+from helpers.checker import catalogue, is_blank
+from helpers.common.errors import LabError
+from helpers.common.redaction import new_credential
+from helpers.workspace import location, saved_progress
 from tests.support import python, wait_until
 
 
 @pytest.fixture(autouse=True)
 def folder(lab, tmp_path):
-    os.environ[store.FOLDER_VARIABLE] = str(tmp_path)
+    os.environ[location.FOLDER_VARIABLE] = str(tmp_path)
     return tmp_path
 
 
 def test_only_a_correct_answer_is_recorded_and_it_stays_recorded(folder):
     assert [check("count_planes", answer).status for answer in (..., 5)] == ["not attempted", "wrong"]
-    assert store.done(folder) == set()
+    assert saved_progress.done(folder) == set()
     assert check("count_planes", 2137)
     assert not check("count_planes", 5)
     assert progress().text().startswith("1 of ")
@@ -84,20 +85,21 @@ def test_hints_come_one_at_a_time_and_end_by_naming_the_solution():
 
 
 def test_a_correct_answer_says_so_when_it_cannot_be_saved(folder):
-    (folder / store.STATE).touch()
+    (folder / location.STATE).touch()
     verdict = check("count_planes", 2137)
     assert verdict and "could not be saved" in verdict.message
 
 
 def test_progress_survives_two_writers_and_a_kill(folder):
-    code = "import sys; from helpers.checker import store\nfor n in range(50_000): store.record(f'{sys.argv[1]}{n}')"
+    code = "import sys; from helpers.workspace import location, saved_progress\n"
+    code += "for n in range(50_000): saved_progress.record(f'{sys.argv[1]}{n}', location.for_a_notebook())"
     writers = [subprocess.Popen([sys.executable, "-c", code, name]) for name in "ab"]
-    wait_until(lambda: {"a200", "b200"} <= store.done(folder))
+    wait_until(lambda: {"a200", "b200"} <= saved_progress.done(folder))
     for writer in writers:
         writer.send_signal(signal.SIGKILL)
         writer.wait()
-    done = store.done(folder)
+    done = saved_progress.done(folder)
     for name in "ab":
         own = {mark for mark in done if mark[0] == name}
         assert own == {f"{name}{number}" for number in range(len(own))}
-    assert check("count_planes", 2137) and "count_planes" in store.done(folder)
+    assert check("count_planes", 2137) and "count_planes" in saved_progress.done(folder)

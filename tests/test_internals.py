@@ -7,9 +7,9 @@ from airflow.sdk import DAG
 from airflow.sdk.log import mask_secret
 from rich.console import Console
 
-from helpers import logs
 from helpers.internals import kernel
 from helpers.internals.logs import forget_secrets, known_secrets
+from helpers.sandbox import logs
 
 
 def test_known_secrets_are_read_back_from_the_masker(lab):

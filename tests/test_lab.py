@@ -14,10 +14,11 @@ from airflow.providers.amazon.aws.hooks.s3 import S3Hook
 from airflow.providers.sqlite.hooks.sqlite import SqliteHook
 from botocore.exceptions import ClientError
 
-from helpers import scratch, start_lab
-from helpers.errors import LabError
-from helpers.lab import home
+from helpers import start_lab
+from helpers.common.errors import LabError
 from helpers.lab.magic import airflow
+from helpers.sandbox import scratch
+from helpers.services import metadata_database
 from tests.support import Kernel, python, wait_until
 
 START = "from helpers import start_lab; lab = start_lab()\n"
@@ -174,13 +175,13 @@ def test_a_killed_kernel_leaves_no_migration_running(tmp_path):
 
 @pytest.mark.parametrize("share", [0, 0.001, 0.5, 0.9999])
 def test_a_truncated_cache_is_built_again(tmp_path, monkeypatch, share):
-    whole = home.migrated_database()
+    whole = metadata_database.migrated_database()
     cached = tmp_path / whole.name
     cached.write_bytes(whole.read_bytes()[: int(whole.stat().st_size * share)])
-    monkeypatch.setattr(home, "user_cache_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr(metadata_database, "user_cache_path", lambda *_, **__: tmp_path)
     if share != 0.5:  # One real migration is enough.
-        monkeypatch.setattr(home, "_migrate", lambda path: path.write_bytes(whole.read_bytes()))
-    with closing(sqlite3.connect(home.migrated_database())) as database:
+        monkeypatch.setattr(metadata_database, "_migrate", lambda path: path.write_bytes(whole.read_bytes()))
+    with closing(sqlite3.connect(metadata_database.migrated_database())) as database:
         assert database.execute("SELECT count(*) FROM connection").fetchone() == (0,)
     assert cached.stat().st_size == whole.stat().st_size
 

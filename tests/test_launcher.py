@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from helpers.course_files import ROOT
+from helpers.common.course_files import ROOT
 from tests.support import wait_until
 
 # The Python that it installs hands the clean-up to the real one, and otherwise says how it was called.

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 
 from helpers.checker import catalogue
-from helpers.course_files import NOTEBOOKS, PACKAGE, ROOT, lessons
+from helpers.common.course_files import CHECK_CALL, NOTEBOOKS, PACKAGE, ROOT, lessons
 from tests.support import text_of
 from tools.refresh import read
 
@@ -108,7 +108,8 @@ def test_exercise_names_are_unique():
 @each_lesson
 def test_each_exercise_has_hints_and_a_solution_file(path):
     names = catalogue.by_lesson()[path.stem]
-    files = {file.stem for file in (PACKAGE / "exercises" / f"lesson_{path.name[:2]}").glob("[!_]*.py")}
+    solutions = PACKAGE / "exercises" / f"lesson_{path.name[:2]}" / "solutions"
     assert len(names) >= 2
-    assert files == {*names, "checks"}
+    assert names == CHECK_CALL.findall("\n".join(cell.source for cell in code_cells(read(path))))
+    assert {file.stem for file in solutions.glob("*.py")} == set(names)
     assert all(len(catalogue.find(name).hints) >= 2 for name in names)

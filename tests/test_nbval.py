@@ -8,7 +8,7 @@ import sys
 import pytest
 from nbformat import v4
 
-from helpers.course_files import ROOT
+from helpers.common.course_files import ROOT
 from tools.refresh import merge
 
 LESSON = "notebooks/00_start_here.ipynb"

@@ -21,7 +21,7 @@ from airflow.sdk.exceptions import AirflowNotFoundException
 from airflow.sdk.log import mask_secret, redact
 
 from helpers import explain, run_dag
-from helpers.course_files import ROOT
+from helpers.common.course_files import ROOT
 from helpers.lab.magic import airflow
 from helpers.recipes import load_frame, read_chunks
 from helpers.services.postgres import Postgres

@@ -12,7 +12,7 @@ from airflow.providers.amazon.aws.hooks.s3 import S3Hook
 from airflow.providers.postgres.hooks.postgres import PostgresHook
 
 from helpers import run_dag
-from helpers.course_files import NOTEBOOKS
+from helpers.common.course_files import NOTEBOOKS
 from helpers.services.live_airflow import LiveRun
 
 PIPELINE = NOTEBOOKS / "pipeline"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from helpers.course_files import lessons
+from helpers.common.course_files import lessons
 from helpers.workspace.working_folder import copy_named
 from tests.support import Kernel, released_folder, text_of
 from tools.check_all import needs_postgres

@@ -18,10 +18,10 @@ from airflow.sdk import DAG, BaseOperator, Connection, dag, task
 from airflow.triggers.base import BaseTrigger
 
 from helpers import run_dag, start_lab
-from helpers.airflow_import import quick_imports
-from helpers.errors import LabError
+from helpers.common.errors import LabError
 from helpers.lab.magic import airflow
 from helpers.runner import RunFailed
+from helpers.sandbox.airflow_import import quick_imports
 from tests.support import wait_until
 
 pytestmark = pytest.mark.usefixtures("lab")

@@ -12,10 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
-from helpers import course_files
 from helpers.cli import main
+from helpers.common import course_files
 from helpers.workspace.cells import carried_over, version_of
 from helpers.workspace.copy import State
+from helpers.workspace.location import FOLDER_VARIABLE
 from helpers.workspace.working_folder import copies_in
 from tests.support import released_folder
 
@@ -34,7 +35,8 @@ def release(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def served(monkeypatch):
     calls = []
-    monkeypatch.setattr("helpers.jupyter.serve", lambda *arguments: calls.append(arguments))
+    monkeypatch.delenv(FOLDER_VARIABLE)
+    monkeypatch.setattr("helpers.cli.jupyter.serve", lambda *arguments: calls.append(arguments))
     return calls
 
 

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from helpers.course_files import ROOT, lessons
-from helpers.errors import LabError
+from helpers.common.course_files import ROOT, lessons
+from helpers.common.errors import LabError
 from helpers.services.postgres import find_binaries
 
 STORED_WITH = (3, 13)  # The Python of environment.yml.
@@ -49,6 +49,7 @@ def steps(shortfalls: list[str]) -> Iterator[Step]:
         )
     yield "ruff check", ["ruff", "check", "."], {}
     yield "ruff format", ["ruff", "format", "--check", "."], {}
+    yield "layers", ["tools.check_layers"], {}
     yield "mypy", ["mypy"], {}
     yield "mypy on the pipeline", ["mypy", f"{PIPELINE}/dags", f"{PIPELINE}/provider"], {}
     yield "pytest", [*PYTEST, "tests", *OWN_STEPS, *selection], {}

@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import FloatRect, Locator, Page
 
 from helpers import start_lab
-from helpers.course_files import NOTEBOOKS
+from helpers.common.course_files import NOTEBOOKS
 from helpers.lab import Lab
 from helpers.services.live_airflow import LiveAirflow
 from helpers.services.weather_api import WeatherApi

@@ -16,7 +16,7 @@ from typing import Any
 
 from playwright.sync_api import Locator, Page, expect
 
-from helpers.course_files import ROOT
+from helpers.common.course_files import ROOT
 from tools.browser import chromium_page
 
 PATIENCE_MS = 120_000

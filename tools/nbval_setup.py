@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from helpers import scratch
-from helpers.checker.store import FOLDER_VARIABLE
+from helpers.sandbox import scratch
+from helpers.workspace.location import FOLDER_VARIABLE
 
 SANITIZE = Path(__file__).with_name("sanitize.cfg")
 CELL_TIMEOUT = 300

@@ -17,7 +17,7 @@ from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 from nbval.plugin import get_sanitize_patterns
 
-from helpers.course_files import NOTEBOOKS, lessons
+from helpers.common.course_files import NOTEBOOKS, lessons
 from tools.nbval_setup import CELL_TIMEOUT, SANITIZE, prepare_for_kernels
 
 METADATA = {

@@ -1,13 +1,7 @@
-"""The learner's four verbs: check, hint, solution and progress. The content is in `helpers.exercises`."""
+"""`check`, `hint`, `solution` and `progress`. Checks are written with `kit`, and live in `helpers.exercises`."""
 
-import dis
-import inspect
-
-from helpers.checker import catalogue, store
-from helpers.checker.exercise import NotAttempted, NotYet, exercise, trying
-from helpers.checker.results import Hints, Progress, Solution, Verdict
-from helpers.errors import LabError, describe, learners_line
-from helpers.redaction import hide_credentials, redact
+from helpers.checker.exercise import NotAttempted, NotYet, exercise, is_blank, trying
+from helpers.checker.verbs import check, hint, progress, solution
 
 __all__ = [
     "NotAttempted",
@@ -20,77 +14,3 @@ __all__ = [
     "solution",
     "trying",
 ]
-
-LONGEST_ERROR = 400
-DOES_NOTHING = {"RESUME", "NOP", "RETURN_VALUE"}
-
-
-def check(name: str, answer: object = ...) -> Verdict:
-    """Try `answer`, and say whether it is not attempted, wrong (and why) or correct. Never raises."""
-    from IPython.utils.capture import capture_output
-
-    from helpers.isolation import environment_kept
-    from helpers.lab import current_lab
-
-    try:
-        current_lab()
-        task = catalogue.find(name)
-    except LabError as error:
-        return Verdict(name, "wrong", str(error))
-    try:
-        if is_blank(answer):
-            raise NotAttempted
-        with environment_kept(), capture_output():
-            task.judge(answer)
-    except NotAttempted:
-        return Verdict(
-            name, "not attempted", f'Write your answer and run this cell, or ask for `hint("{name}")`.'
-        )
-    except NotYet as feedback:
-        message = hide_credentials(str(feedback))  # Not `redact`: feedback names its example passwords.
-        return Verdict(name, "wrong", message[:1].upper() + message[1:])
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:  # Some of Airflow's exceptions are not an Exception.
-        return Verdict(name, "wrong", _report(error))
-    try:
-        store.record(name)
-    except OSError as error:
-        return Verdict(name, "correct", f"{task.done} Your progress could not be saved: {error.strerror}.")
-    return Verdict(name, "correct", task.done)
-
-
-def is_blank(answer: object) -> bool:
-    """Whether this is still a starter's `...`, or a function with nothing else in it."""
-    if not inspect.isfunction(answer):
-        return answer is ...
-    steps = [step for step in dis.get_instructions(answer) if step.opname not in DOES_NOTHING]
-    return all(step.opname.endswith("_CONST") and step.argval in (None, ...) for step in steps)
-
-
-def _report(error: BaseException) -> str:
-    situation = getattr(error, "situation", "")
-    opening = f"{situation}, your answer raised" if situation else "Your answer raised"
-    line = learners_line(error)
-    what = redact(describe(error))[:LONGEST_ERROR]
-    return f"{opening} {what}" + (f"\nThe line was `{redact(line)}`." if line else "")
-
-
-def hint(name: str) -> Hints:
-    """The next hint, under those already shown."""
-    from helpers.lab import current_lab
-
-    shown = current_lab().hints_shown
-    hints = catalogue.find(name).hints
-    shown[name] = min(shown.get(name, 0) + 1, len(hints))
-    return Hints(name, hints[: shown[name]], len(hints))
-
-
-def solution(name: str) -> Solution:
-    """One right answer. The course's tests run this very code."""
-    return Solution(catalogue.solution_code(name))
-
-
-def progress() -> Progress:
-    """The exercises done, by lesson."""
-    return Progress(catalogue.by_lesson(), store.done(store.working_folder()))

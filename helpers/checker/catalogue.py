@@ -1,27 +1,21 @@
-"""Which exercises there are. The lessons are the list: an exercise is a cell that ends in `check("name", ...)`."""
+"""Which exercises there are, and where each one's check and solution are."""
 
-import json
-import re
+import tomllib
 from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
 
 from helpers.checker.exercise import Exercise
-from helpers.course_files import PACKAGE, lessons
-from helpers.errors import LabError
+from helpers.common.course_files import PACKAGE
+from helpers.common.errors import LabError
 
-CHECK_CALL = re.compile(r'^check\("(\w+)"', re.MULTILINE)
+EXERCISES = PACKAGE / "exercises"
 
 
 @cache
 def by_lesson() -> dict[str, list[str]]:
     """The names of each lesson's exercises, in order."""
-    found = {}
-    for lesson in lessons():
-        cells = json.loads(lesson.read_bytes())["cells"]
-        code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
-        found[lesson.stem] = list(dict.fromkeys(CHECK_CALL.findall(code)))
-    return found
+    return tomllib.loads((EXERCISES / "exercises.toml").read_text(encoding="utf-8"))
 
 
 def find(name: str) -> Exercise:
@@ -30,7 +24,7 @@ def find(name: str) -> Exercise:
 
 
 def solution_code(name: str) -> str:
-    return (PACKAGE / "exercises" / _package(name) / f"{name}.py").read_text(encoding="utf-8").strip()
+    return (EXERCISES / _package(name) / "solutions" / f"{name}.py").read_text(encoding="utf-8").strip()
 
 
 def _package(name: str) -> str:

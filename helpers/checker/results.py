@@ -6,7 +6,7 @@ from typing import Literal
 
 from markupsafe import Markup
 
-from helpers import display
+from helpers.common import display
 
 Status = Literal["not attempted", "wrong", "correct"]
 HEADINGS: dict[Status, tuple[str, display.Tone]] = {

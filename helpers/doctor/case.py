@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from helpers.redaction import mask_name, secrets_in
+from helpers.common.redaction import mask_name, secrets_in
 
 Fields = dict[str, Any]
 TEXT_FIELDS = ("conn_type", "host", "login", "password", "schema")

@@ -8,10 +8,10 @@ from textwrap import indent
 
 import click
 
+from helpers.common.errors import LabError
+from helpers.common.redaction import mask_address
 from helpers.doctor.report import Report, written
 from helpers.doctor.sources import Entry, entries_of_environment, entries_of_file, entries_of_input
-from helpers.errors import LabError
-from helpers.redaction import mask_address
 
 
 class _Unreadable(click.ClickException):

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
-from helpers import display
-from helpers.airflow_import import import_airflow
+from helpers.common import display
+from helpers.common.errors import LabError
 from helpers.doctor.names import nearest, squeezed
 from helpers.doctor.places import Place, search
 from helpers.doctor.report import problem_html, problem_text, written
-from helpers.errors import LabError
+from helpers.sandbox.airflow_import import import_airflow
 
 _TONES: dict[str, display.Tone] = {"answers": "good", "hidden": "warn", "failed": "bad", "nothing": "quiet"}
 _MOST_NEAR_NAMES = 3

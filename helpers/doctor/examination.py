@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from itertools import accumulate
 
-from helpers.airflow_import import import_airflow
+from helpers.common.errors import LabError
 from helpers.doctor.case import FIELDS, Case, Fields, Problem
 from helpers.doctor.reading import read, same
 from helpers.doctor.report import Report
@@ -23,7 +23,7 @@ from helpers.doctor.rules.uris import read_uri
 from helpers.doctor.rules.values import check_values
 from helpers.doctor.rules.wrapping import URI_START, unwrap
 from helpers.doctor.views import shown_meaning, shown_reading
-from helpers.errors import LabError
+from helpers.sandbox.airflow_import import import_airflow
 
 MOST_CHARACTERS = 32_000
 MOST_DEPTH = 50

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from helpers.common.errors import LabError
 from helpers.doctor.case import FIELDS, Problem
 from helpers.doctor.examination import examine
 from helpers.doctor.report import Report, written
 from helpers.doctor.sources import PREFIX, VARIABLE, entries_of_file
-from helpers.errors import LabError
 from helpers.internals.connections import backends_searched_here
 
 _DATABASE = "metadata database"

@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from helpers import display
+from helpers.common import display
 from helpers.doctor.case import Fields, Problem
 
 _UNREADABLE = 'Airflow cannot read this. A hook would say only that the connection "isn\'t defined".'

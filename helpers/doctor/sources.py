@@ -10,13 +10,13 @@ from typing import Any, BinaryIO
 
 from dotenv.parser import Binding, parse_stream
 
+from helpers.common.errors import LabError
 from helpers.doctor import loose_json
 from helpers.doctor.case import FIELDS, Problem
 from helpers.doctor.examination import MOST_DEPTH, examine
 from helpers.doctor.report import Report
 from helpers.doctor.rules.json_form import field_meant_by
 from helpers.doctor.yaml_file import Unquoted, load_yaml
-from helpers.errors import LabError
 
 MOST_BYTES = 10_000_000
 PREFIX = "AIRFLOW_CONN_"

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from helpers.common.redaction import is_secret_name
 from helpers.doctor.names import is_familiar_extra, words
-from helpers.redaction import is_secret_name
 
 _PROTOCOL = re.compile(r"(?:jdbc:)?[A-Za-z][A-Za-z0-9+.-]*://(?:https?://)?")
 _PROTOCOLS = words("http https ftp ftps ws wss tcp ssl grpc grpcs spark k8s jdbc postgres postgresql mysql")

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from helpers.common.redaction import MASK, mask_address, mask_connection
 from helpers.doctor.case import Case, Fields
 from helpers.doctor.names import TYPES_ELSEWHERE
 from helpers.doctor.reading import same
 from helpers.internals.connections import installed_types
-from helpers.redaction import MASK, mask_address, mask_connection
 
 
 def shown_meaning(case: Case, fields: Fields) -> Fields:

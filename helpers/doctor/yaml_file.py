@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
+from helpers.common.errors import LabError
 from helpers.doctor.case import TEXT_FIELDS
-from helpers.errors import LabError
 
 
 class Unquoted(str):

@@ -1,1 +1,1 @@
-"""The exercises, one package a lesson: `checks.py`, and one solution file for each exercise."""
+"""The exercises' content. Each lesson has `checks.py`, and a file in `solutions/` for each exercise."""

@@ -12,8 +12,6 @@ from pkgutil import resolve_name
 from types import SimpleNamespace
 from typing import Any
 
-from helpers.errors import describe
-
 
 def is_deferred(result: Any) -> bool:
     """Whether this attempt at a task ended by handing over a trigger."""
@@ -43,7 +41,7 @@ def run_trigger(result: Any) -> Exception | None:
         if event is not None:
             Trigger.submit_event(trigger_id, event, session=session)
         else:
-            reason = describe(error) if error else "The trigger ended without an event."
+            reason = f"{type(error).__name__}: {error}" if error else "The trigger ended without an event."
             Trigger.submit_failure(trigger_id, [reason], session=session)
     return error
 

@@ -9,10 +9,10 @@ import sys
 import traceback
 from contextlib import redirect_stderr, redirect_stdout
 
-from helpers import airflow_import, logs
-from helpers.errors import LabError
+from helpers.common.errors import LabError
 from helpers.internals.kernel import rich_outside_jupyter
-from helpers.isolation import environment_kept
+from helpers.sandbox import airflow_import, logs
+from helpers.sandbox.isolation import environment_kept
 from helpers.services.process import children_ending_with_the_kernel
 
 # Commands that neither run DAG code nor reconfigure the process. The rest get a process of their own.

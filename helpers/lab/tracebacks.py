@@ -4,7 +4,7 @@ import sys
 from types import TracebackType
 from typing import Any
 
-from helpers.errors import LabError, describe, learners_frames
+from helpers.common.errors import LabError, describe, learners_frames
 from helpers.internals.kernel import show_error
 
 

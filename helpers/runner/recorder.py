@@ -8,16 +8,14 @@ from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from typing import Any
 
-from helpers import logs
-from helpers.errors import describe, learners_line
+from helpers.common.errors import describe, learners_line
+from helpers.common.redaction import redact
+from helpers.internals.log_wording import ERROR_AROUND_A_TASK, SAID_ELSEWHERE
 from helpers.internals.triggerer import is_deferred, run_trigger
-from helpers.redaction import redact
 from helpers.runner.stopping import Stopper
+from helpers.sandbox import logs
 
 TaskKey = tuple[str, int]  # The task's id and its map index, which is -1 when it is not mapped.
-
-# The result shows the return value and the error by itself.
-SAID_ELSEWHERE = ("Done. Returned value was", "Task failed with exception", "[DAG TEST]")
 
 
 class TaskLog(io.TextIOBase):
@@ -31,7 +29,7 @@ class TaskLog(io.TextIOBase):
         return self._text.write(text)
 
     def receive(self, line: logs.Line) -> None:
-        if line.message.startswith("[DAG TEST] Error"):  # dag.test() only logs what goes wrong around a task.
+        if line.message.startswith(ERROR_AROUND_A_TASK):
             self.outside_error = sys.exception()
         wanted = line.level >= logging.WARNING or not line.from_machinery
         if wanted and not line.message.startswith(SAID_ELSEWHERE):

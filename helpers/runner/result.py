@@ -7,9 +7,10 @@ from typing import Any
 
 from markupsafe import Markup
 
-from helpers import display
-from helpers.errors import describe
-from helpers.redaction import redact, redact_value
+from helpers.common import display
+from helpers.common.errors import describe
+from helpers.common.redaction import redact, redact_value
+from helpers.internals.tables import xcoms_of
 from helpers.runner.recorder import Recorder, task_key
 
 TONES: dict[str, display.Tone] = {"success": "good", "failed": "bad", "upstream_failed": "warn"}
@@ -74,7 +75,7 @@ def read_run(dag: Any, dag_run: Any, recorder: Recorder) -> Run:
     edges = sorted((task.task_id, after) for task in dag.tasks for after in task.downstream_task_ids)
     run = Run(dag.dag_id, _name(dag_run.state), _layers(dag), edges)
     instances = sorted(dag_run.get_task_instances(), key=lambda ti: ti.region_index)
-    xcoms = _xcoms(instances)
+    xcoms = xcoms_of(instances)
     for name in (name for layer in run.layers for name in layer):
         task = dag.task_dict[name]
         copies = [ti for ti in instances if ti.task_id == name]
@@ -114,18 +115,3 @@ def _layers(dag: Any) -> list[list[str]]:
         layers.append(sorted(sorter.get_ready()))
         sorter.done(*layers[-1])
     return layers
-
-
-def _xcoms(instances: list[Any]) -> dict[Any, dict[str, Any]]:
-    """Each task instance's XComs, as a later task would receive them."""
-    from airflow.models.xcom import XComModelV2 as XCom
-    from airflow.sdk.serde import deserialize
-    from airflow.utils.session import create_session
-    from sqlalchemy import select
-
-    found: dict[Any, dict[str, Any]] = {ti.id: {} for ti in instances}
-    query = select(XCom.task_instance_id, XCom.key, XCom.value).where(XCom.task_instance_id.in_(found))
-    with create_session() as session:
-        for instance, key, value in session.execute(query.order_by(XCom.key)):
-            found[instance][key] = deserialize(value)
-    return found

@@ -8,8 +8,8 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-from helpers import airflow_import
-from helpers.errors import NOT_THE_LEARNERS
+from helpers.common.errors import NOT_THE_LEARNERS
+from helpers.sandbox import airflow_import
 
 
 @contextmanager

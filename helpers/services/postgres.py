@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from helpers import scratch
-from helpers.errors import LabError
-from helpers.redaction import new_credential
+from helpers.common.errors import LabError
+from helpers.common.redaction import new_credential
+from helpers.sandbox import scratch
 from helpers.services.process import HOST, START_AGAIN, Command, Process, ProcessFamily, as_user, free_port
 
 BIN_VARIABLE = "HOOKLAB_POSTGRES_BIN"

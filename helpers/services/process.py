@@ -30,9 +30,9 @@ from typing import Any
 
 import psutil
 
-from helpers import scratch
-from helpers.errors import LabError
-from helpers.redaction import hide_credentials
+from helpers.common.errors import LabError
+from helpers.common.redaction import hide_credentials
+from helpers.sandbox import scratch
 
 HOST = "127.0.0.1"
 START_AGAIN = "Run the lesson again from its first cell"

@@ -10,10 +10,11 @@ from datetime import date
 from http.client import HTTPConnection
 from typing import Any
 
-from helpers.course_files import DATA, PACKAGE
-from helpers.errors import LabError
-from helpers.redaction import new_credential
-from helpers.services.days import course_day
+from helpers.common.course_files import DATA, PACKAGE
+from helpers.common.dates import course_day
+from helpers.common.errors import LabError
+from helpers.common.redaction import new_credential
+from helpers.sandbox.foreign_variables import AWS
 from helpers.services.process import HOST, START_AGAIN, ProcessFamily
 
 BUCKET = "nyc-flights"
@@ -79,7 +80,7 @@ class S3:
 
     def _environment(self) -> dict[str, str]:
         """Ours, without the learner's AWS files or any variable that changes how moto behaves."""
-        theirs = ("AWS_", "BOTO_", "MOTO_", "S3_", "TEST_")
+        theirs = (*AWS, "S3_", "TEST_")  # Moto reads the last two as well.
         kept = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
         users = {
             "writer": [self.access_key, self.secret_key],

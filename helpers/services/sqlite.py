@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from helpers.course_files import DATA
+from helpers.common.course_files import DATA
 
 TABLES = {
     "flights": "flight_date TEXT, carrier TEXT, flight INTEGER, origin TEXT, dest TEXT, tailnum TEXT, "

@@ -20,10 +20,10 @@ from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import WSGIRequestHandler
 
-from helpers.course_files import DATA
-from helpers.errors import LabError
-from helpers.redaction import new_credential
-from helpers.services.days import course_day
+from helpers.common.course_files import DATA
+from helpers.common.dates import course_day
+from helpers.common.errors import LabError
+from helpers.common.redaction import new_credential
 from helpers.services.process import HOST
 from helpers.services.wsgi import loopback_server
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 from uuid import uuid4
 
-from helpers.checker.catalogue import CHECK_CALL
+from helpers.common.course_files import CHECK_CALL
 from helpers.workspace.copy import Version, fingerprint
 
 Cell = dict[str, Any]  # As a notebook's JSON has it.

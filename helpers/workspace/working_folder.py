@@ -1,31 +1,16 @@
-"""Finds the working folder, and the copies in it."""
+"""The copies that a working folder holds."""
 
 from pathlib import Path
 
-from helpers import course_files
-from helpers.checker.store import STATE
-from helpers.course_files import IN_CHECKOUT, ROOT, lessons
-from helpers.errors import LabError
+from helpers.common import course_files
+from helpers.common.course_files import lessons
+from helpers.common.errors import LabError
 from helpers.workspace.copy import Copy, State
 from helpers.workspace.folder_copy import FolderCopy
 from helpers.workspace.lesson_copy import LessonCopy
+from helpers.workspace.location import STATE
 
-DEFAULT_NAME = "my-course"
 FOLDERS = ("images", "pipeline")
-
-
-def locate(folder: Path | None) -> Path:
-    """The folder named, or this one if it is a working folder, or else my-course."""
-    here = Path.cwd()
-    if folder is None:
-        folder = here if is_working_folder(here) else (ROOT if IN_CHECKOUT else here) / DEFAULT_NAME
-    return folder.resolve()
-
-
-def is_working_folder(folder: Path) -> bool:
-    """Whether the course has put lessons here. Progress alone is also saved beside other notebooks."""
-    has_lessons = any((folder / lesson.name).exists() for lesson in lessons())
-    return has_lessons and (folder / STATE).is_dir() and folder.resolve() != course_files.NOTEBOOKS
 
 
 def copies_in(folder: Path) -> list[Copy]:

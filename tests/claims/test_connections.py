@@ -20,11 +20,11 @@ from airflow.sdk.exceptions import AirflowException, AirflowNotFoundException
 from cryptography.fernet import Fernet
 
 from helpers import run_dag
-from helpers.errors import LabError
+from helpers.common.errors import LabError
 from helpers.lab import register
-from helpers.lab.home import copy_migrated_database
 from helpers.lab.magic import airflow
 from helpers.services.live_airflow import LiveAirflow
+from helpers.services.metadata_database import copy_migrated_database
 
 pytestmark = pytest.mark.usefixtures("lab")
 

@@ -20,7 +20,7 @@ from airflow.providers.standard.operators.python import PythonOperator
 from airflow.sdk import DAG, task
 from moto import mock_aws
 
-from helpers.errors import LabError
+from helpers.common.errors import LabError
 from helpers.lab import register
 from helpers.services.sqlite import Sqlite
 

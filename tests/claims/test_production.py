@@ -23,11 +23,11 @@ from cryptography.fernet import Fernet
 from psycopg import sql
 
 from helpers import run_dag
-from helpers.errors import LabError
+from helpers.common.errors import LabError
 from helpers.lab import register
-from helpers.lab.home import copy_migrated_database
 from helpers.lab.magic import airflow
 from helpers.services.live_airflow import LiveAirflow, config
+from helpers.services.metadata_database import copy_migrated_database
 from helpers.services.postgres import Postgres
 from tests.support import wait_until
 

@@ -18,8 +18,8 @@ from requests.adapters import HTTPAdapter, Retry
 
 from helpers import run_dag
 from helpers.lab import register
-from helpers.lab.home import copy_migrated_database
 from helpers.services.live_airflow import LiveAirflow
+from helpers.services.metadata_database import copy_migrated_database
 from helpers.services.s3 import S3
 
 # A triggerer imports triggers from its own path, so these tests have an Airflow with this module on it.

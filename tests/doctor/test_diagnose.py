@@ -11,7 +11,7 @@ from airflow.utils.session import create_session
 from sqlalchemy import text
 
 from helpers import diagnose, run_dag
-from helpers.errors import LabError
+from helpers.common.errors import LabError
 from tests.doctor.shown import codes
 
 pytestmark = pytest.mark.usefixtures("lab")

@@ -15,9 +15,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from helpers import explain
-from helpers.course_files import PACKAGE, ROOT
+from helpers.common.course_files import PACKAGE, ROOT
+from helpers.common.errors import LabError
 from helpers.doctor.reading import fields_of
-from helpers.errors import LabError
 from helpers.internals.logs import known_secrets
 from tests.doctor import fresh_cases as fresh
 from tests.doctor.shown import as_text, codes, everything_shown, filled
@@ -163,7 +163,7 @@ sys.addaudithook(lambda event, _: print(event) if event in ("socket.connect", "s
 for kind in ("postgres", "http", "aws", "sqlite"):
     helpers.explain(kind + "://localhost?config_kwargs={}")
 print(helpers.diagnose("x").places[-1].detail)
-assert not helpers.airflow_import.imported_elsewhere()
+assert not helpers.sandbox.airflow_import.imported_elsewhere()
 """
     assert python(code, HOME=tmp_path, AIRFLOW_HOME=tmp_path / "mine") == "not created yet"
     assert not {"airflow", "mine"} & set(os.listdir(tmp_path))

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from helpers import run_dag
-from helpers.lab.home import copy_migrated_database
 from helpers.lab.magic import airflow
 from helpers.services.live_airflow import LiveAirflow
+from helpers.services.metadata_database import copy_migrated_database
 from tests.support import wait_until
 
 HERE = Path(__file__).parent

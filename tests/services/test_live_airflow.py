@@ -12,10 +12,10 @@ import psutil
 import pytest
 import requests
 
-from helpers.errors import LabError
-from helpers.lab.home import copy_migrated_database
-from helpers.redaction import CREDENTIAL
+from helpers.common.errors import LabError
+from helpers.common.redaction import CREDENTIAL
 from helpers.services.live_airflow import LiveAirflow
+from helpers.services.metadata_database import copy_migrated_database
 from tests.support import wait_until
 
 WORK = """

@@ -2,7 +2,7 @@
 
 import pytest
 
-from helpers.course_files import NOTEBOOKS
+from helpers.common.course_files import NOTEBOOKS
 from helpers.services.live_airflow import running_airflow
 from tools.browser import find_chromium
 from tools.connection_screenshots import CONN_ID, take_screenshots

@@ -9,7 +9,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from helpers.errors import LabError
+from helpers.common.errors import LabError
 from helpers.services import postgres
 from helpers.services.postgres import BIN_VARIABLE, INSTALL_COMMAND, Postgres, find_binaries
 from helpers.services.process import as_user

@@ -5,8 +5,8 @@ import sys
 import psutil
 import pytest
 
-from helpers.errors import LabError
-from helpers.redaction import new_credential
+from helpers.common.errors import LabError
+from helpers.common.redaction import new_credential
 from helpers.services.process import ProcessFamily
 
 

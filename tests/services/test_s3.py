@@ -12,8 +12,8 @@ import pytest
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
-from helpers.course_files import DATA
-from helpers.errors import LabError
+from helpers.common.course_files import DATA
+from helpers.common.errors import LabError
 from helpers.services.s3 import BUCKET, S3, Keys
 from tests.support import wait_until
 

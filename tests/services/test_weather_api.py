@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 import requests
 
-from helpers.course_files import DATA
-from helpers.errors import LabError
+from helpers.common.course_files import DATA
+from helpers.common.errors import LabError
 from helpers.services.weather_api import WeatherApi
 
 BLIZZARD = {"start": "2013-02-08", "end": "2013-02-08"}

@@ -11,7 +11,8 @@ from statistics import median
 
 from jupyter_client.manager import run_kernel
 
-from helpers import scratch, start_lab
+from helpers import start_lab
+from helpers.sandbox import scratch
 from tools.benchmarks import Figure, seconds
 
 START = "from helpers import run_dag, start_lab\nlab = start_lab()\nlab.sqlite('flights')\n"

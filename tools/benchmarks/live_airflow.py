@@ -11,10 +11,10 @@ from functools import partial
 import psutil
 
 from helpers import start_lab
-from helpers.course_files import NOTEBOOKS
-from helpers.lab.home import copy_migrated_database
+from helpers.common.course_files import NOTEBOOKS
 from helpers.services.live_airflow import components, config
 from helpers.services.live_airflow.rest import RestClient
+from helpers.services.metadata_database import copy_migrated_database
 from helpers.services.process import ProcessFamily, free_port
 from tools.benchmarks import Figure, seconds
 

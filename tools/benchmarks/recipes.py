@@ -17,9 +17,9 @@ import pandas as pd
 import psutil
 import pyarrow as pa
 
-from helpers import logs, scratch
-from helpers.airflow_import import import_airflow
 from helpers.recipes import load_frame, read_chunks
+from helpers.sandbox import logs, scratch
+from helpers.sandbox.airflow_import import import_airflow
 from helpers.services.postgres import Postgres
 from tools.benchmarks import Figure, seconds
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import parse_qsl
 
+from helpers.common.redaction import is_secret_name
 from helpers.doctor import loose_json
 from helpers.doctor.case import FIELDS, Case, Fields
 from helpers.doctor.names import is_familiar_extra
-from helpers.redaction import is_secret_name
 
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}

@@ -3,13 +3,13 @@
 import json
 from typing import Any
 
+from helpers.common.redaction import secrets_in
 from helpers.doctor import loose_json
 from helpers.doctor.case import FIELDS, TEXT_FIELDS, Case, Fields
 from helpers.doctor.names import is_familiar_extra, nearest, squeezed, words
 from helpers.doctor.rules.extras import as_object, hide_keys_after_secret, note_repeats
 from helpers.doctor.rules.uris import read_uri
 from helpers.doctor.rules.wrapping import URI_START, unwrap
-from helpers.redaction import secrets_in
 
 KEYS = (*FIELDS, "description", "uri")
 _OTHER_NAMES = {

@@ -4,12 +4,12 @@ import re
 from typing import Any
 from urllib.parse import unquote_plus
 
+from helpers.common.redaction import is_secret_name
 from helpers.doctor.case import Case
 from helpers.doctor.names import is_familiar_extra
 from helpers.doctor.rules.credentials import decoded
 from helpers.doctor.rules.extras import as_object, hide_keys_after_secret
 from helpers.doctor.uri import Uri
-from helpers.redaction import is_secret_name
 
 _AUTH_SCHEME = re.compile(r"(?:Bearer|Basic|Token|ApiKey|Bot|SSWS|OAuth)\+", re.I)
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from helpers.common.redaction import is_secret_name
 from helpers.doctor.case import TEXT_FIELDS, Case, Fields
 from helpers.doctor.rules.credentials import ESCAPE
-from helpers.redaction import is_secret_name
 
 PLACEHOLDER = re.compile(
     r"\$\{[A-Za-z_]\w*(?::?[-?=+][^{}]{0,200})?\}|\$\{?\{ ?[\w.]{2,}[^{}]{0,200}\}\}|\$\([A-Za-z_]{2,}[^()]{0,200}\)"

@@ -6,11 +6,11 @@ import re
 from contextlib import suppress
 from urllib.parse import unquote
 
+from helpers.common.redaction import is_secret_name
 from helpers.doctor.case import Case
 from helpers.doctor.names import TYPES_ELSEWHERE, libpq_options
 from helpers.doctor.uri import cut, likeness
 from helpers.internals.connections import installed_types
-from helpers.redaction import is_secret_name
 
 INVISIBLE = "\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\u00ad"
 URI_START = re.compile(r"[^\s:/=@\"'{}<>]{0,64}://|\$\{\w+\}://")

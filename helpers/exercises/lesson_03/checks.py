@@ -12,7 +12,7 @@ from airflow.utils.session import create_session
 from sqlalchemy import delete, select
 
 from helpers.checker import NotYet, exercise, trying
-from helpers.errors import LabError
+from helpers.common.errors import LabError
 from helpers.exercises._support import judge_quiz
 from helpers.lab.magic import airflow
 

@@ -14,8 +14,8 @@ from helpers.exercises._lake import Lake
 from helpers.exercises._slips import error_from, given
 from helpers.exercises._support import brief, require_type
 from helpers.internals.kernel import forget_backends
-from helpers.isolation import environment_kept
 from helpers.lab import current_lab, register
+from helpers.sandbox.isolation import environment_kept
 from helpers.services.s3 import BUCKET
 
 LOOK_ALIKES = {

@@ -10,12 +10,12 @@ from requests import Response
 from tenacity import RetryError
 
 from helpers.checker import NotYet, exercise, trying
+from helpers.common.dates import DAYS
 from helpers.exercises._sensors import poke_once, require_production_times, sensor_in_a_dag
 from helpers.exercises._slips import USE_THE_ID, error_from
 from helpers.exercises._support import as_airflow_reads, brief, require_type
 from helpers.exercises.lesson_12._traffic import watched
 from helpers.lab import current_lab, register
-from helpers.services.days import DAYS
 from helpers.services.weather_api import WeatherApi
 
 CONN_ID = "check_weather"

@@ -13,11 +13,11 @@ import psycopg
 from airflow.providers.postgres.hooks.postgres import PostgresHook
 from airflow.sdk.log import redact
 
-from helpers import logs
 from helpers.checker import NotAttempted, NotYet, exercise, is_blank, trying
 from helpers.exercises._support import brief, require_type
 from helpers.internals.kernel import forget_backends
 from helpers.lab import current_lab
+from helpers.sandbox import logs
 from helpers.services.postgres import Postgres
 
 ROTATED = "check_rotation"

@@ -11,7 +11,6 @@ from airflow.providers.amazon.aws.hooks.s3 import S3Hook
 from helpers.checker import NotYet, exercise, trying
 from helpers.exercises._support import brief, require_type
 from helpers.lab import current_lab
-from helpers.services.live_airflow import running_airflow
 from helpers.services.live_airflow.rest import RestClient
 from helpers.services.s3 import BUCKET
 
@@ -22,7 +21,7 @@ LONGEST_NAME = 300
 @contextmanager
 def own_client(*conn_ids: str) -> Iterator[RestClient]:
     """A client to lend to an answer. The connections that it was to work on are removed afterwards."""
-    live = running_airflow()
+    live = current_lab().running_airflow()
     with RestClient(live.url) as api:
         api.headers.update(live.api.headers)
         slip = NotYet("your function used `live.api`. Use the `api` that it is passed.")
@@ -111,7 +110,7 @@ def require_refusal(answer: Any, api: RestClient, body: dict[str, Any]) -> None:
 )
 def broken_connections(answer: Any) -> None:
     fields = current_lab().weather_api("check_weather").connection() | {"conn_type": "weather"}
-    live = running_airflow()
+    live = current_lab().running_airflow()
     cases = [
         ("a working connection", "check_good", False, "Only those that fail belong in the list."),
         ("a wrong password", "check_bad", True, "A failed test also answers 200: read its `status`."),

@@ -17,7 +17,7 @@ EXERCISE_OF_STAGE = {
 
 def finished(stage: str) -> Callable:
     """The stage as its exercise's solution has it."""
-    return getattr(import_module(f"{__name__}.{EXERCISE_OF_STAGE[stage]}"), stage)
+    return getattr(import_module(f"{__name__}.solutions.{EXERCISE_OF_STAGE[stage]}"), stage)
 
 
 def with_stand_ins(*answers: Callable) -> SimpleNamespace:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from airflow.providers.postgres.hooks.postgres import PostgresHook
 
 from helpers.checker import NotYet
-from helpers.course_files import DATA
+from helpers.common.course_files import DATA
 from helpers.lab import current_lab, register
 from helpers.services import Service
 from helpers.services.s3 import S3

@@ -11,7 +11,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from helpers.airflow_import import quick_imports
+from helpers.sandbox.airflow_import import quick_imports
 
 # `airflow standalone` would also open two log servers, on every interface.
 COMMANDS = {

@@ -1,10 +1,10 @@
 """How the live Airflow is configured, and why it differs from Airflow's defaults."""
 
-import os
 import secrets
 from pathlib import Path
 
-from helpers.airflow_import import settings
+from helpers.sandbox.airflow_import import settings
+from helpers.sandbox.foreign_variables import without_airflow_settings
 from helpers.services.process import HOST
 
 LOGIN = "admin"
@@ -64,11 +64,6 @@ def packages_folder(home: Path) -> Path:
 
 def variables(home: Path, port: int) -> dict[str, str]:
     """The components' environment: the kernel's connections and other variables, and our own options."""
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if name.startswith("AIRFLOW_CONN_") or not name.startswith(("AIRFLOW", "_AIRFLOW"))
-    }
     options = {
         f"AIRFLOW__{section}__{key}".upper(): str(value)
         for section, values in OPTIONS.items()
@@ -84,4 +79,4 @@ def variables(home: Path, port: int) -> dict[str, str]:
         "PYTHONPATH": str(packages_folder(home)),
         "PYTHONUNBUFFERED": "1",
     }
-    return inherited | settings(home) | options | own
+    return without_airflow_settings() | settings(home) | options | own

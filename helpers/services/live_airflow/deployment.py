@@ -1,14 +1,14 @@
 """Put a DAG file in the DAG folder, and learn what the dag-processor made of it."""
 
 import os
-import re
 import shutil
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from helpers.errors import LabError
-from helpers.redaction import redact
+from helpers.common.errors import LabError
+from helpers.common.redaction import redact
+from helpers.internals import log_wording
 from helpers.services.live_airflow.components import log_file
 from helpers.services.live_airflow.rest import RestClient
 
@@ -59,8 +59,7 @@ class Deployment:
         """When the file gave no DAG and no error. Only the table in the dag-processor's log records that."""
         with log_file(self.home, "dag-processor").open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES))
-            row = rb"^dags-folder +%s +0 +0 +([\d.]+s +[\dT:-]{19})" % re.escape(os.fsencode(self.name))
-            return set(re.findall(row, log.read(), re.MULTILINE))
+            return log_wording.empty_parses(log.read(), os.fsencode(self.name))
 
 
 def require_deployable(dag_file: Path, companions: Sequence[Path]) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 
 import requests
 
-from helpers.errors import LabError
-from helpers.redaction import hide_credentials
+from helpers.common.errors import LabError
+from helpers.common.redaction import hide_credentials
 
 TIMEOUT_SECONDS = 60
 STOPPED = "The live Airflow is not running. Start it with `lab.airflow()`."

@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from helpers import display
-from helpers.errors import LabError
-from helpers.redaction import redact, redact_value
+from helpers.common import display
+from helpers.common.errors import LabError
+from helpers.common.redaction import redact, redact_value
 from helpers.services.live_airflow.rest import RestClient, body_of
 from helpers.services.process import Process
 

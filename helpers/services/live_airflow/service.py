@@ -12,10 +12,10 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from helpers import display
-from helpers.errors import LabError
-from helpers.redaction import new_credential
-from helpers.services.days import as_moment
+from helpers.common import display
+from helpers.common.dates import as_moment
+from helpers.common.errors import LabError
+from helpers.common.redaction import new_credential
 from helpers.services.live_airflow import components, config
 from helpers.services.live_airflow.deployment import Deployment
 from helpers.services.live_airflow.rest import STOPPED, RestClient
@@ -26,8 +26,6 @@ START_SECONDS = 180
 PARSE_SECONDS = 90
 PIP_INSTALL = [sys.executable, "-m", "pip", "--isolated", "install", "--disable-pip-version-check"]
 OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
-
-_running: list["LiveAirflow"] = []
 
 
 class LiveAirflow(display.Shown):
@@ -67,14 +65,12 @@ class LiveAirflow(display.Shown):
         self._start()
 
     def stop(self) -> None:
-        if self in _running:
-            _running.remove(self)
         self.api.close()
         self._family.stop()
 
     def add_connection(self, conn_id: str, fields: Mapping[str, Any]) -> None:
         """Store a connection in the metadata database, in place of any with the same id."""
-        self._require_running()
+        self.require_running()
         body = {"connection_id": conn_id, **fields}
         if isinstance(body.get("extra"), Mapping):
             body["extra"] = json.dumps(body["extra"])
@@ -85,7 +81,7 @@ class LiveAirflow(display.Shown):
 
     def deploy(self, dag_file: str | Path, *companions: str | Path) -> list[str]:
         """Copy a DAG file, and the files or folders it needs, to the DAG folder. Return its DAGs' ids."""
-        self._require_running()
+        self.require_running()
         deployment = Deployment(self.api, self.home, Path(dag_file), [Path(path) for path in companions])
         self._airflow.wait_until(deployment.dag_ids, PARSE_SECONDS, POLL_SECONDS)
         return deployment.dag_ids()
@@ -94,7 +90,7 @@ class LiveAirflow(display.Shown):
         self, dag_id: str, logical_date: str | date | None = None, conf: Mapping[str, Any] | None = None
     ) -> LiveRun:
         """Start a run, without waiting for it. It replaces a finished run of the same logical date."""
-        self._require_running()
+        self.require_running()
         dags = {dag["dag_id"]: dag for dag in self.api.each("/dags", "dags")}
         if dag_id not in dags:
             known = ", ".join(sorted(dags)) or "none yet"
@@ -110,7 +106,7 @@ class LiveAirflow(display.Shown):
 
     def wait_until_idle(self, timeout: float = 120) -> None:
         """Return once every run has ended, well or badly."""
-        self._require_running()
+        self.require_running()
 
         def is_idle() -> bool:
             unfinished = self.api.call("GET", "/dags/~/dagRuns", params={"state": ["queued", "running"]})
@@ -143,7 +139,6 @@ class LiveAirflow(display.Shown):
             self.api.log_in(self.login, self.password)
             self.api.warm_up()
             print(" ready.")
-        _running.append(self)
 
     def _furnish_home(self) -> None:
         self._prepare_home(self.home)
@@ -156,7 +151,7 @@ class LiveAirflow(display.Shown):
             variables = {**os.environ, "PIP_CONFIG_FILE": os.devnull}
             self._family.start("pip, installing the provider,", command, env=variables).wait(START_SECONDS)
 
-    def _require_running(self) -> None:
+    def require_running(self) -> None:
         if not self.home.exists():
             raise LabError(STOPPED)
         self._airflow.require_running()
@@ -171,13 +166,6 @@ class LiveAirflow(display.Shown):
                     "Wait for it, or mark it as failed in the web UI."
                 )
             self.api.call("DELETE", run_path(dag_id, run["dag_run_id"]))
-
-
-def running_airflow() -> LiveAirflow:
-    """The one that the lesson started, for a check to use. `lab.airflow()` would empty it."""
-    if not _running:
-        raise LabError(STOPPED)
-    return _running[-1]
 
 
 def installable(provider: Path) -> Path:

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple, NoReturn
 
+from helpers.common.redaction import redact
 from helpers.internals.logs import let_info_through
-from helpers.redaction import redact
 
 BOOKKEEPING = {
     "event",

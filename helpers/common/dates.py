@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime
 
-from helpers.errors import LabError
+from helpers.common.errors import LabError
 
 DAYS = tuple(date(2013, 2, number).isoformat() for number in range(1, 15))
 

@@ -9,10 +9,9 @@ from functools import cache
 from pathlib import Path
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 
-from helpers import airflow_import
 from helpers.internals.aws import ignore_personal_models
-
-FOREIGN_PREFIXES = ("AIRFLOW_", "_AIRFLOW", "AWS_", "BOTO_", "MOTO_", "PG", "FORCE_COLOR", "CLICOLOR")
+from helpers.sandbox import airflow_import
+from helpers.sandbox.foreign_variables import is_foreign
 
 REFUSAL = (
     b"<Error><Code>InvalidAccessKeyId</Code><Message>This call did not use a connection to the lab's S3. "
@@ -23,7 +22,7 @@ REFUSAL = (
 def isolate() -> None:
     """Replace the learner's settings with the lab's, here and in every process started from here."""
     for name in list(os.environ):
-        if name.startswith(FOREIGN_PREFIXES) or name.lower().endswith("_proxy"):
+        if is_foreign(name):
             del os.environ[name]
     home = airflow_import.home()
     nowhere = str(home / "nothing-here")

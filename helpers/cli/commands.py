@@ -8,12 +8,13 @@ from typing import Any
 
 import click
 
-from helpers.command_line import as_typed
-from helpers.course_files import IN_CHECKOUT, ROOT
+from helpers.cli.as_typed import as_typed
+from helpers.common.course_files import IN_CHECKOUT, ROOT
+from helpers.common.errors import LabError
 from helpers.doctor.command import doctor
-from helpers.errors import LabError
+from helpers.workspace import location, saved_progress
 from helpers.workspace.copy import Copy, State
-from helpers.workspace.working_folder import copy_named, is_working_folder, locate, renew_what_is_not_edited
+from helpers.workspace.working_folder import copy_named, renew_what_is_not_edited
 
 folder_argument = click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
 
@@ -59,7 +60,7 @@ def start(jupyter_arguments: list[str] | None, folder: Path | None) -> None:
 
     Anything after -- goes to JupyterLab, as in: hooklab start -- --no-browser --port 9000
     """
-    folder = locate(folder)
+    folder = location.for_a_command(folder)
     click.echo(f"Your lessons are in {folder}")
     if edited := _renew_and_report(folder)[State.OLD_AND_EDITED]:
         click.echo(f"You have edited these, and they have a newer version: {_names(edited)}")
@@ -68,7 +69,7 @@ def start(jupyter_arguments: list[str] | None, folder: Path | None) -> None:
         )
         click.echo(f"  {_command(folder, 'update')}")
     click.echo("Opening JupyterLab. Press Ctrl-C twice to stop it.")
-    import_module("helpers.jupyter").serve(folder, jupyter_arguments or [])
+    import_module("helpers.cli.jupyter").serve(folder, jupyter_arguments or [])
 
 
 @main.command()
@@ -95,9 +96,9 @@ def update(folder: Path | None) -> None:
 @folder_argument
 def progress(folder: Path | None) -> None:
     """Show the exercises done, by lesson."""
-    from helpers.checker import catalogue, results, store
+    from helpers.checker import catalogue, results
 
-    click.echo(results.Progress(catalogue.by_lesson(), store.done(_existing(folder))).text())
+    click.echo(results.Progress(catalogue.by_lesson(), saved_progress.done(_existing(folder))).text())
 
 
 @main.command()
@@ -105,7 +106,7 @@ def progress(folder: Path | None) -> None:
 @folder_argument
 def reset(lesson: str, folder: Path | None) -> None:
     """Make a fresh copy of LESSON, such as 04. The old one is kept beside it."""
-    if folder is None and is_working_folder(Path(lesson).parent):
+    if folder is None and location.is_working_folder(Path(lesson).parent):
         folder = Path(lesson).parent
     folder = _existing(folder)
     copy = copy_named(lesson, folder)
@@ -145,15 +146,15 @@ def _advise_on_open_tabs(what: str, command: str) -> None:
 
 
 def _existing(folder: Path | None) -> Path:
-    folder = locate(folder)
-    if not folder.is_dir() and folder != locate(None):
+    folder = location.for_a_command(folder)
+    if not folder.is_dir() and folder != location.for_a_command():
         raise LabError(f"There is no folder {folder}. To make it:\n  {_command(folder, 'start')}")
     return folder
 
 
 def _command(folder: Path, *arguments: str) -> str:
     """A command for this folder, which is named unless it is the default."""
-    return as_typed(*arguments) if folder == locate(None) else as_typed(*arguments, folder)
+    return as_typed(*arguments) if folder == location.for_a_command() else as_typed(*arguments, folder)
 
 
 def _names(copies: list[Copy]) -> str:

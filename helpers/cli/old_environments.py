@@ -1,6 +1,6 @@
 """Removes the environments that the launcher built and no longer needs, once nothing is using them.
 
-Usage: python -m helpers.old_environments CURRENT_ENVIRONMENT
+Usage: python -m helpers.cli.old_environments CURRENT_ENVIRONMENT
 """
 
 import os

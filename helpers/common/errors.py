@@ -3,7 +3,7 @@
 import sysconfig
 import traceback
 
-from helpers.course_files import PACKAGE
+from helpers.common.course_files import PACKAGE
 
 NOT_THE_LEARNERS = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), str(PACKAGE), "<")
 

@@ -1,7 +1,5 @@
-"""Fills a throwaway Airflow home. The metadata database is migrated once and copied ever after."""
+"""Airflow's metadata database, which is migrated once and copied ever after."""
 
-import os
-import shutil
 import sqlite3
 import sys
 from contextlib import closing
@@ -10,7 +8,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from helpers import airflow_import
+from helpers.sandbox import airflow_import
+from helpers.sandbox.foreign_variables import without_airflow_settings
 from helpers.services.process import ProcessFamily
 
 MIGRATION_SECONDS = 600
@@ -47,9 +46,8 @@ def _is_sound(path: Path) -> bool:
 def _migrate(destination: Path) -> None:
     family = ProcessFamily()
     with family.stopped_on_error():
-        inherited = {name: value for name, value in os.environ.items() if "AIRFLOW" not in name}
         command = [sys.executable, "-m", "airflow", "db", "migrate"]
-        variables = inherited | airflow_import.settings(family.folder)
+        variables = without_airflow_settings() | airflow_import.settings(family.folder)
         family.start("`airflow db migrate`", command, env=variables).wait(MIGRATION_SECONDS)
         draft = destination.with_suffix(".draft")
         draft.unlink(missing_ok=True)
@@ -67,14 +65,3 @@ def copy_migrated_database(home: Path) -> None:
     ):
         copy.execute("PRAGMA synchronous = OFF")
         source.backup(copy)
-
-
-def refill(home: Path) -> None:
-    """Leave in `home` only a migrated database and an empty DAG folder."""
-    for entry in home.iterdir():
-        if entry.is_dir() and not entry.is_symlink():
-            shutil.rmtree(entry)
-        elif not entry.name.startswith("airflow.db"):
-            entry.unlink()
-    (home / "dags").mkdir()
-    copy_migrated_database(home)

@@ -15,7 +15,8 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from helpers import scratch
+from helpers.sandbox import scratch
+from helpers.sandbox.foreign_variables import is_airflow_setting
 
 _fernet_key = base64.urlsafe_b64encode(os.urandom(32)).decode()
 _imported_here = False
@@ -51,7 +52,7 @@ def import_airflow() -> None:
     if "airflow" in sys.modules:
         return
     for name in list(os.environ):
-        if name.startswith(("AIRFLOW_", "_AIRFLOW")) and not name.startswith("AIRFLOW_CONN_"):
+        if is_airflow_setting(name):
             del os.environ[name]
     os.environ.update(settings(home()))
     _imported_here = True

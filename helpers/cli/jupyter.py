@@ -6,10 +6,10 @@ from importlib import import_module
 from pathlib import Path
 from threading import Thread
 
-from helpers.checker.store import FOLDER_VARIABLE, STATE
-from helpers.course_files import lessons
-from helpers.isolation import isolate
-from helpers.lab.home import migrated_database
+from helpers.common.course_files import lessons
+from helpers.sandbox.isolation import isolate
+from helpers.services.metadata_database import migrated_database
+from helpers.workspace.location import FOLDER_VARIABLE, STATE
 
 SETTINGS = {
     "labconfig/page_config.json": {
@@ -19,7 +19,7 @@ SETTINGS = {
         "@jupyterlab/notebook-extension:tracker": {"codeCellConfig": {"lineWrap": True}}
     },
     "ipython/profile_default/ipython_kernel_config.json": {
-        "IPKernelApp": {"extensions": ["helpers.reminder"]}
+        "IPKernelApp": {"extensions": ["helpers.cli.reminder"]}
     },
 }
 
