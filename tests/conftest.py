@@ -8,7 +8,7 @@ from helpers import start_lab
 from helpers.sandbox.isolation import environment_kept
 from helpers.services.live_airflow import LiveAirflow
 from helpers.services.metadata_database import copy_migrated_database
-from tests.support import Kernel
+from tools.kernel import Kernel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

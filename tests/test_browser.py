@@ -49,7 +49,7 @@ def test_a_learner_runs_a_lesson_answers_an_exercise_and_sees_progress(server, f
         expect(page.locator(f"{NOTEBOOK} .jp-OutputArea", has_text="exercises done")).to_contain_text("0 of")
         answer = 'check("count_planes", hook.get_first("SELECT COUNT(*) FROM planes")[0])'
         expect(run(page, 'check("count_planes"', answer)).to_contain_text("Correct.")
-        expect(run(page, "progress()")).to_contain_text("1 of")
+        expect(run(page, "progress(0)")).to_contain_text("1 of")
         expect(page.locator(f"{NOTEBOOK} .jp-RenderedMermaid img")).to_be_visible()
 
     assert saved_progress.done(folder) == {"count_planes"}

@@ -53,6 +53,19 @@ def test_feedback_shows_no_generated_credential():
     assert "hooklab_" not in check("never_left", lambda conn_id: new_credential()).message
 
 
+def test_the_verdict_holds_the_hints_folded_and_uses_none_up():
+    html = check("never_left", lambda conn_id: 0)._repr_html_()
+    assert html.count("<details><summary") == 3 and "Hint 3 of 3" in html
+    assert len(hint("never_left").shown) == 1
+    assert "<details" not in check("count_planes", 2137)._repr_html_()
+
+
+def test_progress_of_one_lesson_names_no_other():
+    assert progress(0).text() == "0 of 3 exercises done\n00_start_here                   ○○○"
+    with pytest.raises(LabError, match="no lesson 77"):
+        progress(77)
+
+
 def test_a_check_leaves_the_lesson_alone(capsys):
     before = dict(os.environ)
     check("never_left", lambda conn_id: print(os.environ.update(AIRFLOW_CONN_MINE="x")))

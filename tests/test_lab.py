@@ -19,7 +19,8 @@ from helpers.common.errors import LabError
 from helpers.lab.magic import airflow
 from helpers.sandbox import scratch
 from helpers.services import metadata_database
-from tests.support import Kernel, python, wait_until
+from tests.support import python, wait_until
+from tools.kernel import Kernel
 
 START = "from helpers import start_lab; lab = start_lab()\n"
 

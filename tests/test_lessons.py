@@ -9,7 +9,7 @@ import pytest
 
 from helpers.checker import catalogue
 from helpers.common.course_files import CHECK_CALL, NOTEBOOKS, PACKAGE, ROOT, lessons
-from tests.support import text_of
+from tools.kernel import text_of
 from tools.refresh import read
 
 ESCAPES = re.compile(r"nbval|PYTEST_VALIDATE|skip-execution", re.IGNORECASE)

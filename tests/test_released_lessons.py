@@ -4,8 +4,9 @@ import pytest
 
 from helpers.common.course_files import lessons
 from helpers.workspace.working_folder import copy_named
-from tests.support import Kernel, released_folder, text_of
+from tests.support import released_folder
 from tools.check_all import needs_postgres
+from tools.kernel import Kernel, text_of
 from tools.refresh import read
 
 CASES = [

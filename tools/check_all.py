@@ -1,4 +1,7 @@
-"""`./hooklab test`: every check that CI runs. It goes on after a failure, and sums up at the end."""
+"""`./hooklab test`: every check that CI runs. It goes on after a failure, and sums up at the end.
+
+Usage: python tools/check_all.py [LESSON]     with a number, only that lesson and its exercises
+"""
 
 import os
 import subprocess
@@ -27,13 +30,39 @@ def needs_postgres(lesson: Path) -> bool:
 
 def lesson_steps(title: str, chosen: list[Path], mode: str, variables: dict[str, str]) -> Iterator[Step]:
     yield f"nbval{title}", [*PYTEST, mode, *map(str, chosen)], variables
-    answers = [f"tests/test_answers.py::test_checks_judge_rightly[{path.stem}]" for path in chosen]
-    yield f"exercises{title}", [*PYTEST, "--dist", "worksteal", *answers], variables
+    yield f"exercises{title}", [*PYTEST, "--dist", "worksteal", *answer_tests(chosen)], variables
+
+
+def answer_tests(chosen: list[Path]) -> list[str]:
+    return ["tests/test_answers.py", "-k", " or ".join(path.stem for path in chosen)]
+
+
+def nbval_mode(shortfalls: list[str]) -> str:
+    if sys.version_info[:2] == STORED_WITH:
+        return "--nbval"
+    shortfalls.append(
+        "Every cell ran, but outputs were not compared: they are those of environment.yml's Python."
+    )
+    return "--nbval-lax"
+
+
+def one_lessons_steps(number: str, shortfalls: list[str]) -> Iterator[Step]:
+    chosen = [path for path in lessons() if path.name[:2] == number.zfill(2)]
+    if not chosen:
+        sys.exit(f"There is no lesson {number!r}. Give its number, such as 08.")
+    side_by_side = [
+        *PYTEST,
+        nbval_mode(shortfalls),
+        str(chosen[0]),
+        "tests/test_lessons.py",
+        *answer_tests(chosen),
+    ]
+    yield f"{chosen[0].stem} and its exercises", side_by_side, {}
 
 
 def steps(shortfalls: list[str]) -> Iterator[Step]:
     """The steps that this machine can run. What it cannot is added to `shortfalls`."""
-    chosen, selection, mode = lessons(), [], "--nbval"
+    chosen, selection, mode = lessons(), [], nbval_mode(shortfalls)
     try:
         print(f"PostgreSQL is the one in {find_binaries()}")
     except LabError as error:
@@ -41,11 +70,6 @@ def steps(shortfalls: list[str]) -> Iterator[Step]:
         chosen, selection = [path for path in chosen if path not in skipped], ["-m", "not postgres"]
         shortfalls.append(
             f"Skipped {', '.join(path.stem for path in skipped)} and the PostgreSQL tests. {error}"
-        )
-    if sys.version_info[:2] != STORED_WITH:
-        mode = "--nbval-lax"
-        shortfalls.append(
-            "Every cell ran, but outputs were not compared: they are those of environment.yml's Python."
         )
     yield "ruff check", ["ruff", "check", "."], {}
     yield "ruff format", ["ruff", "format", "--check", "."], {}
@@ -63,10 +87,10 @@ def steps(shortfalls: list[str]) -> Iterator[Step]:
         )
 
 
-def main() -> None:
+def main(lesson: str | None = None) -> None:
     shortfalls: list[str] = []
     summary, failed = [], False
-    for title, command, variables in steps(shortfalls):
+    for title, command, variables in one_lessons_steps(lesson, shortfalls) if lesson else steps(shortfalls):
         print(f"\n== {title}", flush=True)
         start = time.monotonic()
         status = subprocess.run(
@@ -81,4 +105,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

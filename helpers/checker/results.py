@@ -1,4 +1,4 @@
-"""What the four verbs return, as text and as HTML."""
+"""What `check`, `hint`, `solution` and `progress` return, as text and as HTML."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,12 +8,14 @@ from markupsafe import Markup
 
 from helpers.common import display
 
-Status = Literal["not attempted", "wrong", "correct"]
+Status = Literal["not attempted", "wrong", "correct", "not judged"]
 HEADINGS: dict[Status, tuple[str, display.Tone]] = {
     "not attempted": ("Not attempted.", "quiet"),
     "wrong": ("Not yet.", "warn"),
     "correct": ("Correct.", "good"),
+    "not judged": ("Not judged.", "bad"),
 }
+PRINTED = "Your code printed:"
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,17 +23,32 @@ class Verdict(display.Shown):
     name: str
     status: Status
     message: str
+    printed: str = ""
+    hints: Sequence[str] = ()
 
     def __bool__(self) -> bool:
         return self.status == "correct"
 
     def text(self) -> str:
-        return f"{HEADINGS[self.status][0]} {self.message}"
+        printed = f"\n{PRINTED}\n{self.printed}" if self.printed else ""
+        return f"{HEADINGS[self.status][0]} {self.message}{printed}"
 
     def html(self) -> Markup:
         heading, tone = HEADINGS[self.status]
         message = display.tag("span", display.prose(self.message), style="white-space:pre-wrap")
-        return display.panel(tone, display.coloured(heading, tone), " ", message)
+        printed = [display.tag("div", PRINTED), display.code_block(self.printed)] if self.printed else []
+        return display.panel(
+            tone, display.coloured(heading, tone), " ", message, *printed, self._folded_hints()
+        )
+
+    def _folded_hints(self) -> Markup:
+        """Each hint opens with a click, and holds the next."""
+        folded = Markup()
+        for number, hint in reversed(list(enumerate(self.hints, 1))):
+            style = f"cursor:pointer;color:{display.COLOURS['info']}"
+            title = display.tag("summary", f"Hint {number} of {len(self.hints)}", style=style)
+            folded = display.tag("details", title, display.tag("div", display.prose(hint)), folded)
+        return folded
 
 
 @dataclass(frozen=True, repr=False)

@@ -119,11 +119,12 @@ def reset(lesson: str, folder: Path | None) -> None:
 
 
 @main.command()
-def test() -> None:
-    """Run every check that CI runs (checkout only)."""
+@click.argument("lesson", required=False)
+def test(lesson: str | None) -> None:
+    """Run every check that CI runs, or one LESSON and its exercises (clone only)."""
     if not IN_CHECKOUT:
         raise LabError("The tests are not in the installed package. Run ./hooklab test in a clone.")
-    os.execv(sys.executable, [sys.executable, str(ROOT / "tools" / "check_all.py")])
+    os.execv(sys.executable, [sys.executable, str(ROOT / "tools" / "check_all.py"), *filter(None, [lesson])])
 
 
 def _renew_and_report(folder: Path) -> dict[State, list[Copy]]:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from helpers.common.course_files import DATA
 from helpers.common.errors import LabError
+from helpers.common.notebook import running_shell
 from helpers.internals.kernel import forget_backends
 from helpers.internals.logs import forget_secrets
 from helpers.lab import magic, tracebacks
@@ -108,7 +109,7 @@ class Lab:
         forget_secrets()
         forget_backends()
         self._empty_the_home()
-        if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):
+        if shell := running_shell():
             shell.register_magic_function(magic.airflow, "line")
             tracebacks.shorten(shell)
             self._edited_modules.follow(shell)

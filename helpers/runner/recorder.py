@@ -23,17 +23,23 @@ class TaskLog(io.TextIOBase):
 
     def __init__(self) -> None:
         self._text = io.StringIO()
+        self.printed = io.StringIO()
         self.outside_error: BaseException | None = None  # The trigger's, or that of dag.test() itself.
 
     def write(self, text: str) -> int:
+        self.printed.write(text)
         return self._text.write(text)
+
+    def add_line(self, line: str) -> None:
+        """Add a line that the task did not print."""
+        self._text.write(f"{line}\n")
 
     def receive(self, line: logs.Line) -> None:
         if line.message.startswith(ERROR_AROUND_A_TASK):
             self.outside_error = sys.exception()
         wanted = line.level >= logging.WARNING or not line.from_machinery
         if wanted and not line.message.startswith(SAID_ELSEWHERE):
-            self.write(f"{line}\n")
+            self.add_line(str(line))
 
     def lines(self) -> list[str]:
         """Masked last, so that a secret is hidden even if it was printed before Airflow met it."""
@@ -64,9 +70,9 @@ class Recorder:
             raise KeyboardInterrupt
         if error := (result.error and (trigger_error or result.error)) if result else log.outside_error:
             self.errors[key] = error
-            log.write(f"ERROR - {describe(error)}\n")
+            log.add_line(f"ERROR - {describe(error)}")
             if line := learners_line(error):
-                log.write(f"  at: {line}\n")
+                log.add_line(f"  at: {line}")
         return result
 
 

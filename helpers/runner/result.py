@@ -31,6 +31,7 @@ class Run(display.Shown):
     pushed: dict[str, dict[str, Any]] = field(default_factory=dict)  # Other XComs, by key.
     logs: dict[str, list[str]] = field(default_factory=dict)
     errors: dict[str, BaseException] = field(default_factory=dict)
+    printed: str = ""  # By all the tasks, masked.
 
     def why_failed(self) -> str:
         reasons = [f"Task {name} failed with {describe(error)}" for name, error in self.errors.items()]
@@ -74,6 +75,7 @@ class Run(display.Shown):
 def read_run(dag: Any, dag_run: Any, recorder: Recorder) -> Run:
     edges = sorted((task.task_id, after) for task in dag.tasks for after in task.downstream_task_ids)
     run = Run(dag.dag_id, _name(dag_run.state), _layers(dag), edges)
+    run.printed = redact("".join(log.printed.getvalue() for log in recorder.logs.values()))
     instances = sorted(dag_run.get_task_instances(), key=lambda ti: ti.region_index)
     xcoms = xcoms_of(instances)
     for name in (name for layer in run.layers for name in layer):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from helpers.common.dates import as_moment
 from helpers.common.errors import LabError
+from helpers.common.notebook import show
 from helpers.internals.kernel import (
     around_each_task,
     async_lookups_answered,
@@ -70,7 +71,7 @@ def run_dag(
     if not run.states:
         raise RunFailed(_no_tasks(dag))
     if run.state != "success" and not expect_failure:
-        _show(run)
+        show(run)
         raise RunFailed(run.why_failed())
     return run
 
@@ -154,10 +155,3 @@ def _too_long(time_limit: float, recorder: Recorder) -> str:
         f"The run was stopped at its time limit of {time_limit:g} s{where}. Look for a sensor whose condition "
         "never comes, or a long poke_interval or retry_delay (5 minutes by default). Or pass a larger time_limit."
     )
-
-
-def _show(run: Run) -> None:
-    if "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
-        from IPython.display import display
-
-        display(run)

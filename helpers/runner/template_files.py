@@ -8,7 +8,7 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-from helpers.common.errors import NOT_THE_LEARNERS
+from helpers.common.errors import is_learners_file
 from helpers.sandbox import airflow_import
 
 
@@ -46,7 +46,7 @@ def _files_that_define(dag_id: str) -> Iterator[Path]:
     """The learner's modules that hold this DAG's `@dag` function. The DAG records only who called that."""
     for module in list(sys.modules.values()):
         names = getattr(module, "__dict__", {})
-        if (file := names.get("__file__")) and not file.startswith(NOT_THE_LEARNERS):
+        if (file := names.get("__file__")) and is_learners_file(file):
             wrappers = (value for value in names.values() if inspect.isfunction(value) and value.__closure__)
             for wrapper in wrappers:
                 if inspect.getclosurevars(wrapper).nonlocals.get("dag_id") == dag_id:

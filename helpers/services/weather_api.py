@@ -44,6 +44,7 @@ class Request:
     query: dict[str, str]
     headers: dict[str, str] = field(repr=False)  # They hold the login.
     status: int
+    time: float = field(default=0, repr=False, compare=False)  # By the API's `clock`.
 
 
 @dataclass
@@ -68,6 +69,8 @@ class WeatherApi:
     def __init__(self) -> None:
         self.password = new_credential()
         self.requests: list[Request] = []
+        self.clock: Callable[[], float] = time.monotonic
+        self.before_each_request: Callable[[], None] | None = None
         self._refusals: deque[tuple[int, str, dict[str, str]]] = deque()
         self._holds: dict[str, Hold] = {}
         self._lock = threading.Lock()
@@ -115,6 +118,7 @@ class WeatherApi:
     def reset(self) -> None:
         with self._lock:
             self.requests.clear()
+            self.clock, self.before_each_request = time.monotonic, None
             self._refusals.clear()
             self._holds.clear()
 
@@ -135,6 +139,8 @@ class WeatherApi:
 
     def _refusal(self) -> Response | None:
         """The answer to a request that has no right login, or that a lesson asked us to refuse."""
+        if watcher := self.before_each_request:
+            watcher()
         if not self._is_logged_in():
             return _error(401, "Wrong or missing login.", {"WWW-Authenticate": 'Basic realm="weather"'})
         with self._lock:
@@ -162,7 +168,7 @@ class WeatherApi:
 
     def _record(self, response: Response) -> Response:
         sent = (request.method, request.path, request.args.to_dict(), dict(request.headers))
-        self.requests.append(Request(*sent, response.status_code))
+        self.requests.append(Request(*sent, response.status_code, self.clock()))
         return response
 
 

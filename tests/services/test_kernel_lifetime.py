@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from tests.support import Kernel, text_of
+from tools.kernel import Kernel, text_of
 
 pytestmark = pytest.mark.postgres
 

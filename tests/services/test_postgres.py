@@ -21,7 +21,7 @@ only_as_root = pytest.mark.skipif(os.geteuid() != 0, reason="Only root hands the
 @pytest.fixture(scope="module")
 def server():
     """Started from surroundings that are as awkward as a learner's can be."""
-    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(" l'été") as private_folder:
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(" à été") as private_folder:
         patch.setattr(tempfile, "tempdir", private_folder)
         for name, value in {"TZ": "Asia/Jakarta", "LC_ALL": "tr_TR.ISO-8859-9", "PGDATA": "/nowhere"}.items():
             patch.setenv(name, value)
@@ -40,7 +40,7 @@ def warehouse(server):
 @pytest.fixture
 def open_folder():
     """A folder that any user can get into."""
-    with tempfile.TemporaryDirectory(" l'été", dir="/tmp") as name:
+    with tempfile.TemporaryDirectory(" à été", dir="/tmp") as name:
         Path(name).chmod(0o755)
         yield Path(name)
 
