@@ -51,9 +51,11 @@ def redact_value(value: Any, name: str | None = None) -> str:
 # Connections. A mistake can put a secret in any field, so these show what is known to be harmless
 # and mask the rest.
 
+# Such as password, api_key or X-Auth-Token.
 _SECRET_NAME = re.compile(
     r"pass|pwd|secret|token|key|auth|cred|bearer|cookie|session|^sig|^sas$|^pw$|jwt", re.I
 )
+# Extras that are settings, such as sslmode, connect_timeout or region_name.
 _HARMLESS_EXTRAS = re.compile(
     r"ssl_?mode|ssl|tls|sslrootcert|sslcert|options|application_?name|client_encoding|target_session_attrs"
     r"|cursor|iam|(\w+_)?timeout|keepalives\w*|(current_?)?schema|search_path|database|dbname|warehouse|role"
@@ -62,10 +64,15 @@ _HARMLESS_EXTRAS = re.compile(
     r"|max_attempts|mode|cache|project|batch_size",
     re.I,
 )
+# A long run of letters and digits, such as AKIAIOSFODNN7EXAMPLE.
 _TOKEN = re.compile(r"(?<![A-Za-z0-9])(?:(?=[A-Za-z]*[0-9])[A-Za-z0-9]{16,}|[A-Za-z]{24,})")
+# Such as https:// or jdbc:postgresql://, or nothing.
 _PROTOCOL = re.compile(r"(?:(?:jdbc:)?[a-z][a-z0-9+]{0,19}://)?", re.I)
+# A host, port and path, such as db.example.com:5432/shop or [::1]:80.
 _PLACE = re.compile(r":memory:|(?:\[[0-9a-f:.]+\]|[\w.,/~\\-]|:\d{1,5}(?=[/,?]|$))*", re.I)
+# Such as ::1.
 _IPV6 = re.compile(r"(?=.*::|(?:.*:){7})[0-9a-f:]{2,39}", re.I)
+# A part of a URL's path that cannot be a token, such as api or v2.
 _PATH_WORD = re.compile(r"[a-z_.-]{0,15}|v?[\d.]{1,4}")
 
 
@@ -90,7 +97,8 @@ def mask_address(address: str, known: Collection[str] = (), *, is_file: bool = F
         return protocol + MASK
     place = _prefix(_PLACE, rest)
     if tail := rest[len(place) :]:
-        tail = tail if not tail.strip(" \t\r\n\"'") else tail[0] * (tail[0] in ":?#;&= ") + MASK
+        separator = tail[0] if tail[0] in ":?#;&= " else ""
+        tail = separator + MASK if tail.strip(" \t\r\n\"'") else tail
     if not is_file and not place.startswith("/"):
         first, *path = place.split("/")
         place = "/".join([first, *(word if _PATH_WORD.fullmatch(word) else MASK for word in path)])
