@@ -3,8 +3,11 @@
 from functools import cached_property
 from typing import Any
 
-from airflow.sdk import BaseSensorOperator, Context
-from weather_provider.hooks import WeatherHook
+import requests
+from airflow.sdk import BaseHook, BaseSensorOperator, Context
+from requests.adapters import HTTPAdapter, Retry
+
+RETRY = Retry(total=3, status_forcelist=[429, 500, 502, 503, 504], raise_on_status=False)
 
 
 class Sound(BaseSensorOperator):
@@ -15,8 +18,18 @@ class Sound(BaseSensorOperator):
         self.day, self.weather_conn_id = day, weather_conn_id
 
     def ask(self, day: str) -> bool:
-        with WeatherHook(self.weather_conn_id) as hook:
-            return hook.is_published(day)
+        """What the lesson's hook does in `is_published`. That hook is the learner's to edit."""
+        connection = BaseHook.get_connection(self.weather_conn_id)
+        with requests.Session() as session:
+            session.mount("http://", HTTPAdapter(max_retries=RETRY))
+            response = session.get(
+                f"http://{connection.host}:{connection.port}/weather",
+                params={"start": day, "end": day, "limit": "1"},
+                auth=(str(connection.login), str(connection.password)),
+                timeout=30,
+            )
+        response.raise_for_status()
+        return bool(response.json()["total"])
 
     def poke(self, context: Context) -> Any:
         return self.ask(self.day)
