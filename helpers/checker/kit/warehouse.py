@@ -1,11 +1,12 @@
 """A PostgreSQL database to try an answer on."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
 
 import psycopg
+from sqlalchemy import Pool, event
 
 from helpers.checker.exercise import NotYet
 from helpers.checker.kit.check_services import fresh_service
@@ -73,3 +74,25 @@ def watching_links() -> Iterator[list[psycopg.Connection]]:
 
     with patch.object(psycopg.Connection, "__init__", make_and_note):
         yield links
+
+
+@contextmanager
+def requiring_closed_links(advice: str) -> Iterator[None]:
+    """Refuse a block that leaves a link open. One that went back to an engine's pool is the pool's to close."""
+    in_a_pool: set[psycopg.Connection] = set()
+    listeners = {
+        "checkin": lambda link, *_: in_a_pool.add(link),
+        "checkout": lambda link, *_: in_a_pool.discard(link),
+    }
+    with watching_links() as links, ExitStack() as stack:
+        for name, listener in listeners.items():
+            event.listen(Pool, name, listener)
+            stack.callback(event.remove, Pool, name, listener)
+        try:
+            yield
+        finally:
+            forgotten = [link for link in links if not link.closed and link not in in_a_pool]
+            for link in forgotten:
+                link.close()
+    if forgotten:
+        raise NotYet(f"your code left a link to the database open. {advice}")
