@@ -22,7 +22,7 @@ from tools.refresh import read
 
 ANSWERS = ROOT / "tests" / "answers"
 # A wrong answer that is refused with one of these may have been refused for a slip that nobody meant.
-ACCIDENT = re.compile(r"raised (NameError|ImportError|ModuleNotFoundError|SyntaxError)|could not call")
+ACCIDENT = re.compile(r"raised (NameError|ImportError|ModuleNotFoundError)|could not call")
 REMEMBER = "_names = dict(globals())"
 RESTORE = "_ = [globals().pop(n) for n in list(globals()) if n not in _names and n[0] != '_']; globals().update(_names)"
 

@@ -42,6 +42,8 @@ def kept_in(printed: Printed) -> Iterator[None]:
         printed.write(f"{data.get('text/plain', '')}\n")
 
     with ExitStack() as stack, redirect_stdout(printed), redirect_stderr(printed), logs.sent_to(receive):
+        # Python reports there on what it frees, which may be an earlier answer's half-finished generator.
+        stack.enter_context(patch("sys.unraisablehook", lambda _: None))
         if shell := running_shell():
             stack.enter_context(patch.object(shell.display_pub, "publish", publish))
         yield
