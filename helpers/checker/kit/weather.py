@@ -1,7 +1,9 @@
 """A weather API to try an answer on. What the answer sent is observed there, in `requests`."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from socketserver import BaseRequestHandler, TCPServer
 from typing import Any
 
 from helpers.checker.exercise import NotYet, stop_the_answer
@@ -22,6 +24,29 @@ def spoiled_connection(api: WeatherApi, **changes: Any) -> str:
     return register("check_spoiled", api.connection() | changes)
 
 
+def refuse_next(api: WeatherApi, status: int, retry_after: int | None = None) -> None:
+    """Queue one refusal. Unlike with `api.fail` and `api.rate_limit`, any status may name a wait, or none."""
+    headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
+    api._refusals.append((status, "The weather service refused the request.", headers))
+
+
+@contextmanager
+def before_each_request(api: WeatherApi, action: Callable[[], None]) -> Iterator[None]:
+    """Have the server call `action` as each request arrives, after any action that it already has."""
+    earlier = api.before_each_request
+
+    def both() -> None:
+        if earlier:
+            earlier()
+        action()
+
+    api.before_each_request = both
+    try:
+        yield
+    finally:
+        api.before_each_request = earlier
+
+
 @contextmanager
 def at_most_requests(api: WeatherApi, most: int, advice: str) -> Iterator[None]:
     """Stop an answer at once when it sends more requests than a right one could."""
@@ -30,8 +55,22 @@ def at_most_requests(api: WeatherApi, most: int, advice: str) -> Iterator[None]:
         if len(api.requests) >= most:
             stop_the_answer(NotYet(f"your code was still going after {most} requests. {advice}"))
 
-    api.before_each_request = count
-    try:
+    with before_each_request(api, count):
         yield
-    finally:
-        api.before_each_request = None
+
+
+@contextmanager
+def server_that_hangs_up(api: WeatherApi) -> Iterator[tuple[str, list[object]]]:
+    """The id of a connection whose requests fail with no status, and a list that grows with each of them."""
+    callers: list[object] = []
+
+    class HangUp(BaseRequestHandler):
+        def handle(self) -> None:
+            callers.append(self.client_address)
+
+    with TCPServer((api.host, 0), HangUp) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield spoiled_connection(api, port=server.server_address[1]), callers
+        finally:
+            server.shutdown()
