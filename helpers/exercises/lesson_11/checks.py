@@ -1,34 +1,44 @@
 """Checks for lesson 11."""
 
+from functools import cache
+from itertools import islice
+from numbers import Number
 from typing import Any
+from unittest.mock import patch
 
 from airflow.providers.amazon.aws.sensors.s3 import S3KeySensor
 from airflow.providers.common.sql.sensors.sql import SqlSensor
 from airflow.sdk import PokeReturnValue, XComArg
+from botocore.loaders import create_loader
 
-from helpers.checker import NotAttempted, NotYet, exercise, trying
-from helpers.exercises._lake import Lake
-from helpers.exercises._sensors import poke_once, require_production_times, sensor_in_a_dag
-from helpers.exercises._slips import error_from, given
-from helpers.exercises._support import Flights, brief, require_type
+from helpers.checker import NotYet, exercise, trying
+from helpers.checker.kit import runs
+from helpers.checker.kit.flights import Flights
+from helpers.checker.kit.lake import Lake
+from helpers.checker.kit.pauses import pauses_skipped
+from helpers.checker.kit.quizzes import judge_quiz
+from helpers.checker.kit.refusals import require_refusal
+from helpers.checker.kit.values import brief, require_type
+from helpers.common.course_files import DATA
 from helpers.lab import register
 
-HEADER = "flight_date,carrier,flight\n"
+# Each new hook would read botocore's description of S3 again, which takes far longer than its requests.
+sharing_aws_descriptions = patch("botocore.session.create_loader", cache(create_loader))
 
-# For each case, why each of the two other ways suits it less.
-OBJECTIONS = {
-    "partner_files": {
-        "poke": "poke mode would hold 300 slots for hours.",
-        "reschedule": "rescheduling would start 300 tasks every ten seconds.",
+AIRPORTS = ("EWR", "JFK", "LGA")
+# Each incomplete day, and the rows that it lacks.
+GAPS = {
+    "that has only its first hour": "hour > 0",
+    **{
+        f"on which {airport} lacks hour {hour}": f"origin = '{airport}' AND hour = {hour}"
+        for hour in (23, 5, 0)
+        for airport in AIRPORTS
     },
-    "nightly_ledger": {
-        "poke": "poke mode would hold a slot for five hours, to look twenty times.",
-        "deferrable": "a triggerer does not help: a `@task.sensor` function has no trigger to hand it.",
-    },
-    "replica_lag": {
-        "reschedule": "starting the task again takes about as long as the whole wait.",
-        "deferrable": "there is no triggerer, so nothing would ever wake the task.",
-    },
+    **{f"with nothing from {airport}": f"origin = '{airport}'" for airport in AIRPORTS},
+    "on which every airport lacks hour 23": "hour = 23",
+    "on which every airport lacks hour 0": "hour = 0",
+    "with rows from JFK alone": "origin != 'JFK'",
+    "with no rows": "TRUE",
 }
 
 
@@ -40,34 +50,43 @@ OBJECTIONS = {
     ],
     done="A sensor cannot tell a wrong key from a late file, so read the key in its log.",
 )
+@sharing_aws_descriptions
 def daily_file_sensor(answer: Any) -> None:
     lake = Lake()
-    for folder, day in [("delays", "2013-02-03"), ("crews", "2013-02-12")]:
-        lake.put(f"{folder}/{day}.csv")
-        with trying(f"With `{folder}/{day}.csv` in the bucket, in the run for that day"):
-            _require_it_finds(sensor_in_a_dag(S3KeySensor, answer, lake.conn_id, folder), day)
-    sensor = sensor_in_a_dag(S3KeySensor, answer, lake.conn_id, "crews")
-    require_production_times(sensor)
-    lake.put("crews/2013-02-13.csv.part")
-    with trying("In the run for 2013-02-13, with only other days' files and an unfinished `.csv.part`"):
-        if (state := poke_once(sensor, "2013-02-13").states[sensor.task_id]) != "failed":
-            cause = "Leave out `soft_fail`." if state == "skipped" else "Wait for that day's own key."
-            raise NotYet(f"the sensor ended as `{state}`, not `failed`. {cause}")
+    sensor, running, context = _sensor_in_a_run(answer, lake, "delays", "2013-02-03")
+    lake.put("delays/2013-02-03.csv.part", "delays/2013-02-02.csv", "crews/2013-02-03.csv", text="data")
+    with trying("In the run for 2013-02-03, with only other files, such as `delays/2013-02-03.csv.part`"):
+        runs.require_outcome(running, context, "kept waiting", "Wait for that day's own key.")
+    _require_it_finds(running, context, lake, "delays/2013-02-03.csv")
+    runs.require_a_long_wait(sensor)
+    _, running, context = _sensor_in_a_run(answer, lake, "crews/East", "2014-11-30")
+    _require_it_finds(running, context, lake, "crews/East/2014-11-30.csv")
 
 
-def _require_it_finds(sensor: S3KeySensor, day: str) -> None:
-    run = poke_once(sensor, day)
-    if run.states[sensor.task_id] == "success":
-        return
-    pokes = [line for line in run.logs[sensor.task_id] if "Poking" in line]
-    if not pokes:
-        raise NotYet(f"the sensor did not get to look. {run.why_failed()}")
-    key, cause = pokes[0].partition(" : ")[2], ""
+def _sensor_in_a_run(answer: Any, lake: Lake, folder: str, day: str) -> tuple[Any, Any, Any]:
+    """The sensor as it was made, its copy in a run for `day`, and that run's context."""
+    with trying(f"For the folder `{folder}`, in the run for {day}"):
+        sensor = runs.only_task(S3KeySensor, answer, lake.conn_id, folder)
+        running, context = runs.ready_to_execute(sensor, day)
+        runs.require_connection(running, "aws_conn_id", lake.conn_id)
+    return sensor, running, context
+
+
+def _require_it_finds(sensor: S3KeySensor, context: Any, lake: Lake, key: str) -> None:
+    lake.put(key, text="data")
+    with trying(f"With `{key}` in the bucket, in the run for that day"):
+        runs.require_outcome(sensor, context, "passed", _what_it_looked_for(sensor))
+
+
+def _what_it_looked_for(sensor: S3KeySensor) -> str:
+    key = str(sensor.bucket_key)
+    bucket = f" in `{sensor.bucket_name}`" if sensor.bucket_name else ""
+    looked = f"It looked for `{key}`{bucket}."
     if "{folder}" in key:
-        cause = " Without the `f`, Python does not fill in `{folder}`."
-    elif "{" in key:
-        cause = " An f-string turns `{{` into `{`, and that is no longer a template."
-    raise NotYet(f"the sensor looked for `{key}`.{cause}")
+        return f"{looked} Without the `f`, Python does not fill in `{{folder}}`."
+    if "{ds}" in key.replace(" ", ""):
+        return looked + " An f-string turns `{{` into `{`, and that is no longer a template."
+    return looked
 
 
 @exercise(
@@ -78,47 +97,57 @@ def _require_it_finds(sensor: S3KeySensor, day: str) -> None:
     ],
     done="It waits for what time can cure, and raises for what it cannot.",
 )
+@sharing_aws_descriptions
 def flights_have_arrived(answer: Any) -> None:
-    lake, day = Lake(), "2013-02-03"
-    lake.put(f"flights/{day}.csv.part", text=HEADER)
-    for situation, text in [
-        ("With no file", None),
-        ("With an empty file", ""),
-        ("With only a header", HEADER),
-    ]:
-        if text is not None:
+    lake, day, next_day = Lake(), "2013-02-01", "2013-02-02"
+    with open(DATA / "flights.csv", encoding="utf-8") as file:
+        header, *flights = islice(file, 501)
+    lake.put(f"flights/{day}.csv.part", text=header + flights[0])
+    lake.put(f"flights/{next_day}.csv", text=header + "".join(flights[:2]).replace(day, next_day))
+    versions = [
+        ("an empty file", "", 0),
+        ("only a header", header, 0),
+        ("one flight, and no newline after it", header + flights[0].rstrip(), 1),
+        ("a header and 500 flights", header + "".join(flights), 500),
+    ]
+    with pauses_skipped(0, "your poke paused. It should look once and return: Airflow does the waiting."):
+        with trying("With no file"):
+            _require_flights(answer(lake.conn_id, day), 0)
+        for description, text, count in versions:
             lake.put(f"flights/{day}.csv", text=text)
-        with trying(situation), given(lake.conn_id):
-            _require_not_done(answer(lake.conn_id, day))
-    for count in (1, 3):
-        lake.put(f"flights/{day}.csv", text=HEADER + f"{day},UA,1018\n" * count)
-        with (
-            trying(f"With a header and {'one flight' if count == 1 else 'three flights'}"),
-            given(lake.conn_id),
-        ):
-            _require_done(answer(lake.conn_id, day), count)
-    wrong = register("check_wrong_secret", {**lake.server.connection(), "password": "not-the-secret"})
-    with trying("With a wrong password"):
-        if error_from(answer, wrong, day) is None:
-            raise NotYet("no error was raised, so the sensor would wait in vain. Do not catch every error.")
+            with trying(f"With {description}"):
+                _require_flights(answer(lake.conn_id, day), count)
+        with trying(f"For {next_day}, whose file has two flights"):
+            _require_flights(answer(lake.conn_id, next_day), 2)
+        with trying("With a wrong password"):
+            spoiled = register("check_spoiled", lake.server.connection() | {"password": "not-the-secret"})
+            in_vain = "no error was raised, so the sensor would wait in vain. Is that error being caught?"
+            require_refusal(answer, spoiled, day, otherwise=in_vain)
 
 
-def _require_not_done(result: Any) -> None:
-    if isinstance(result, XComArg):
-        raise NotYet("calling your function only built a task. Leave out `@task.sensor` here.")
-    if result:
-        cause = "" if isinstance(result, PokeReturnValue) else f" `{brief(result)}` counts as true."
-        raise NotYet(f"your poke said that it was done, though there is no flight yet.{cause}")
-
-
-def _require_done(result: Any, count: int) -> None:
-    if isinstance(result, PokeReturnValue | int) and not result:
+def _require_flights(result: Any, count: int) -> None:
+    """Refuse any result of a poke but "not yet" for no flights, or else "done" with their number."""
+    is_done = _as_a_sensor_reads(result)
+    if not count:
+        if is_done:
+            cause = "" if isinstance(result, PokeReturnValue) else f" `{brief(result)}` counts as true."
+            raise NotYet(f"your poke said that it was done, though there is no flight yet.{cause}")
+        return
+    if result is not None and not is_done:
         raise NotYet("your poke said that it was not done.")
     require_type(result, PokeReturnValue, "a `PokeReturnValue`, which alone can hand on a value")
-    if result.xcom_value != count:
-        raise NotYet(
-            f"`xcom_value` was `{brief(result.xcom_value)}`, not {count}. Count only the flights' lines."
-        )
+    if not isinstance(result.xcom_value, Number) or result.xcom_value != count:
+        raise NotYet(f"`xcom_value` was `{brief(result.xcom_value)}`, not {count}.")
+
+
+def _as_a_sensor_reads(result: Any) -> bool:
+    if isinstance(result, XComArg):
+        raise NotYet("calling your function only built a task. Leave out `@task.sensor` here.")
+    try:
+        return bool(result)
+    except (TypeError, ValueError):
+        given = brief(getattr(result, "is_done", result))
+        raise NotYet(f"a sensor would fail on `{given}`. It needs a plain `True` or `False` there.") from None
 
 
 @exercise(
@@ -132,29 +161,37 @@ def _require_done(result: Any, count: int) -> None:
 def whole_day_sql(answer: Any) -> None:
     require_type(answer, str, "the text of a query")
     flights = Flights()
-    gaps = {
-        "2013-02-02": ("that has only its first hour", "hour > 0"),
-        "2013-02-03": ("on which LGA lacks its last hour", "origin = 'LGA' AND hour = 23"),
-        "2013-02-04": ("on which EWR lacks one hour", "origin = 'EWR' AND hour = 5"),
-        "2013-02-05": ("with nothing from JFK", "origin = 'JFK'"),
-        "2013-02-06": ("with no rows", "TRUE"),
-    }
-    for day, (_, missing) in gaps.items():
-        flights.query(f"DELETE FROM weather WHERE weather_date = ? AND {missing}", day)
+    flights.query("CREATE TABLE all_weather AS SELECT * FROM weather")
+    for day in ("2013-02-03", "2013-02-12"):
+        sensor = runs.only_task(
+            SqlSensor, SqlSensor, task_id="wait", conn_id=flights.conn_id, sql=answer, parameters={"day": day}
+        )
+        if "{" in answer:  # Only a template needs the time that a run takes.
+            sensor, _ = runs.ready_to_execute(sensor, day)
+        with trying(f"For {day}, a complete day"):
+            runs.require_outcome(sensor, {}, "passed")
+        for description, missing in GAPS.items():
+            _refill_weather(flights, f"weather_date = '{day}' AND {missing}")
+            with trying(f"For a day {description}"):
+                if runs.look_once(sensor, {})[0] == "passed":
+                    cell = flights.hook().get_first(sensor.sql, {"day": day})[0]
+                    raise NotYet(f"the sensor would pass, because the first cell was `{brief(cell)}`.")
+                runs.require_outcome(sensor, {}, "kept waiting")
+        _refill_weather(flights, f"weather_date != '{day}' AND hour > 0")
+        with trying("For a complete day among incomplete ones"):
+            runs.require_outcome(sensor, {}, "passed")
+        flights.query(
+            "UPDATE weather SET temp = NULL, wind_speed = NULL, precip = NULL, visib = NULL WHERE hour = 7"
+        )
+        with trying("For a day that has every hour, with `NULL` for some measurements"):
+            runs.require_outcome(sensor, {}, "passed")
+        _refill_weather(flights, "FALSE")
 
-    def sensor_for(day: str) -> SqlSensor:
-        sensor = SqlSensor(task_id="wait", conn_id=flights.conn_id, sql=answer, parameters={"day": day})
-        sensor.render_template_fields({"ds": day})
-        return sensor
 
-    with trying("For a complete day"):
-        if not sensor_for("2013-02-01").poke({}):
-            raise NotYet("the sensor would keep waiting. The first cell must be true for a day's 72 rows.")
-    for day, (description, _) in gaps.items():
-        with trying(f"For a day {description}"):
-            if (sensor := sensor_for(day)).poke({}):
-                first_cell = flights.hook().get_first(sensor.sql, {"day": day})[0]
-                raise NotYet(f"the sensor would pass, because the first cell was `{brief(first_cell)}`.")
+def _refill_weather(flights: Flights, missing: str) -> None:
+    """Put back every row but those that meet the condition `missing`."""
+    flights.query("DELETE FROM weather")
+    flights.query(f"INSERT INTO weather SELECT * FROM all_weather WHERE NOT ({missing})")
 
 
 @exercise(
@@ -166,12 +203,20 @@ def whole_day_sql(answer: Any) -> None:
     done="Poke through a short wait. For a long one, defer if you can and reschedule if you cannot.",
 )
 def ways_to_wait(answer: Any) -> None:
-    require_type(answer, dict, "a dict")
-    if all(way is ... for way in answer.values()):
-        raise NotAttempted
-    for case, objections in OBJECTIONS.items():
-        with trying(f"For `{case}`"):
-            if (way := str(answer.get(case)).strip().lower()) not in ("poke", "reschedule", "deferrable"):
-                raise NotYet('choose one of `"poke"`, `"reschedule"` and `"deferrable"`.')
-            if way in objections:
-                raise NotYet(objections[way])
+    judge_quiz(
+        answer,
+        {
+            "partner_files": (
+                "deferrable",
+                "Think what it costs to hold 300 slots for hours, or to start 300 tasks every ten seconds.",
+            ),
+            "nightly_ledger": (
+                "reschedule",
+                "Five hours is long to hold a slot, and a `@task.sensor` function has no trigger.",
+            ),
+            "replica_lag": (
+                "poke",
+                "There is no triggerer, and starting a task again takes about as long as the whole wait.",
+            ),
+        },
+    )
