@@ -16,7 +16,7 @@ def judge_quiz(answers: object, key: dict[str, tuple[str, str]]) -> None:
         given = answers[question]
         if not isinstance(given, str):
             raise NotYet(f'"{question}" needs an answer: one word, in quotes.')
-        named = [choice for choice in choices if choice in given.lower()]
+        named = [choice for choice in choices if re.search(rf"\b{re.escape(choice)}s?\b", given.lower())]
         if len(named) != 1 or re.search(r"\b(no|not|never)\b", given.lower()):
             raise NotYet(f'For "{question}", answer with one of: {", ".join(choices)}.')
         if named != [word]:
