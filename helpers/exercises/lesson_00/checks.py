@@ -5,7 +5,9 @@ from typing import Any
 from airflow.sdk.exceptions import AirflowNotFoundException
 
 from helpers.checker import NotYet, exercise, trying
-from helpers.exercises._support import Flights, judge_quiz, require_number
+from helpers.checker.kit.flights import Flights
+from helpers.checker.kit.quizzes import judge_quiz
+from helpers.checker.kit.values import require_number
 
 
 @exercise(
@@ -62,24 +64,22 @@ def five_words(needs: Any) -> None:
     done="The function knows no path, so it works on any database that has a connection.",
 )
 def never_left(answer: Any) -> None:
-    flights = Flights()
-    missing = "SELECT COUNT(*) FROM flights WHERE dep_time IS NULL"
-    in_the_lesson = flights.value(missing)
-    flights.query("DELETE FROM flights WHERE origin <> 'JFK'")
-    expected = flights.value(missing)
-    with trying("On a database of JFK's flights only"):
-        try:
-            counted = answer(flights.conn_id)
-        except AirflowNotFoundException as error:
-            raise NotYet(
-                f"your hook looked for another connection. {error}. Pass the id as `sqlite_conn_id=conn_id`."
-            ) from None
-        require_number(counted)
-        if counted != expected:
-            causes = {
-                in_the_lesson: "That is the lesson's database. Build the hook from `conn_id`.",
-                0: "`= NULL` matches no row, and `COUNT(dep_time)` skips NULLs. Use `IS NULL` and `COUNT(*)`.",
-                flights.value("SELECT COUNT(dep_time) FROM flights"): "Those are the flights that did leave.",
-            }
-            cause = causes.get(counted, "Count the rows whose `dep_time` is NULL.")
-            raise NotYet(f"you counted {counted}, and the answer is {expected}. {cause}")
+    for situation, removed in [
+        ("On a database with fewer flights", "rowid % 3 = 0"),
+        ("On a database in which every flight left", "dep_time IS NULL"),
+    ]:
+        flights = Flights()
+        flights.query(f"DELETE FROM flights WHERE {removed}")
+        scheduled, left = flights.query("SELECT COUNT(*), COUNT(dep_time) FROM flights")[0]
+        with trying(situation):
+            try:
+                counted = answer(flights.conn_id)
+            except AirflowNotFoundException as error:
+                raise NotYet(
+                    f"your hook looked for another connection. {error}. Pass the id as `sqlite_conn_id=conn_id`."
+                ) from None
+            require_number(counted)
+            if counted != scheduled - left:
+                remarks = {scheduled: "That is every flight.", left: "Those are the flights that did leave."}
+                remark = remarks.get(counted, "Does your query count every row where `dep_time IS NULL`?")
+                raise NotYet(f"you counted {counted}, and the answer is {scheduled - left}. {remark}")
