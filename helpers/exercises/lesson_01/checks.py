@@ -1,38 +1,34 @@
 """Checks for lesson 01: the fields of a connection."""
 
 import json
-import os
 import re
 from typing import Any
 
+from airflow.models import Connection as DatabaseConnection
 from airflow.providers.http.hooks.http import HttpHook
 from airflow.sdk import Connection
 
 from helpers.checker import NotYet, exercise, trying
-from helpers.exercises._support import as_airflow_reads, brief, require_type
+from helpers.checker.kit.values import as_airflow_reads, brief, extras_of, require_type
+from helpers.common.errors import describe
+from helpers.lab import register
+
+# What Airflow raises for a field of the wrong type, such as a number for `host`.
+UNUSABLE_FIELD = (TypeError, ValueError, AttributeError)
 
 
-def _extras(connection: Connection) -> dict[str, Any]:
-    if not isinstance(connection.extra, str | None):
-        raise NotYet("`extra` must be JSON text, not a dict. `json.dumps` makes the text.")
-    try:
-        extras = json.loads(connection.extra or "{}")
-    except ValueError:
-        raise NotYet(
-            "`extra` is not valid JSON, which needs double quotes. Let `json.dumps` write it."
-        ) from None
-    if not isinstance(extras, dict):
-        raise NotYet(f"`extra` is `{connection.extra}`, and it must be the JSON text of a dict.")
-    return extras
-
-
-def _stored(answer: Any, conn_id: str, conn_type: str) -> Connection:
-    """The answer as a hook would get it back, once it has the right id and type."""
-    require_type(answer, Connection, "a `Connection`")
-    _extras(answer)
+def _as_a_hook_gets_it(answer: Any, conn_id: str, conn_type: str) -> Connection:
+    """The answer after a trip through a variable. Refuses a wrong id or type."""
+    require_type(answer, (Connection, DatabaseConnection), "a `Connection`")
+    extras_of(answer)
     if answer.conn_id != conn_id:
         raise NotYet(f"The id should be `{conn_id}`, and it is `{answer.conn_id}`.")
-    stored = as_airflow_reads(answer.as_json())
+    try:
+        stored = as_airflow_reads(answer.as_json())
+    except (NotYet, *UNUSABLE_FIELD):
+        raise NotYet(
+            "Airflow could not store the connection and read it back. Is `port` a number, and each other field text?"
+        ) from None
     if stored.conn_type != conn_type:
         raise NotYet(f"The type is `{answer.conn_type}`. This system's hook is picked by `{conn_type}`.")
     return stored
@@ -46,7 +42,7 @@ def _stored(answer: Any, conn_id: str, conn_type: str) -> Connection:
     done="The database goes in `schema`. Postgres's own schema goes in the SQL, as in `staging.flights`.",
 )
 def describe_database(answer: Any) -> None:
-    stored = _stored(answer, "reports", "postgres")
+    stored = _as_a_hook_gets_it(answer, "reports", "postgres")
     if stored.schema != "analytics":
         raise NotYet(
             f"The hook would open a database called `{stored.schema}`. "
@@ -57,9 +53,9 @@ def describe_database(answer: Any) -> None:
             raise NotYet(f"`{field}` is `{getattr(stored, field)}`, and the note says `{wanted}`.")
     if stored.password != "daisy-77":
         raise NotYet("`password` is not the one in the note.")
-    extras = _extras(stored)
+    extras = extras_of(stored)
     if extras.get("sslmode") != "verify-full":
-        raise NotYet("The server insists on `sslmode` being `verify-full`. That belongs in `extra`.")
+        raise NotYet(f"The extras are `{extras}`, and the server insists on `sslmode` being `verify-full`.")
     if unknown := sorted(extras.keys() & {"schema", "database", "search_path"}):
         raise NotYet(f"Postgres would refuse the extra `{unknown[0]}`. Name the schema in your SQL instead.")
 
@@ -76,17 +72,21 @@ def set_timeout(answer: Any) -> None:
         ({"sslmode": "require"}, 7),
         ({}, 30),
         ({"connect_timeout": 1}, 12),
+        (
+            {"iam": False, "role": None, "keepalives": 0, "application_name": "Eka's", "tags": {"a": [1.5]}},
+            90,
+        ),
     ]
     for before, seconds in cases:
         connection = Connection(conn_id="trial", extra=json.dumps(before) if before else None)
         with trying(f"With the extras `{connection.extra}` and {seconds} seconds"):
             returned = answer(connection, seconds)
-            after, wanted = _extras(connection), before | {"connect_timeout": seconds}
+            after, wanted = extras_of(connection), before | {"connect_timeout": seconds}
             if after == before and returned is not None and returned is not connection:
                 raise NotYet(
                     "you returned a value, but the connection did not change. Assign to its `extra`."
                 )
-            if after == before and "connect_timeout" in before:
+            if "connect_timeout" in before and after == before:
                 raise NotYet("the old timeout stayed. The new one should replace it.")
             if after == before:
                 raise NotYet("the connection did not change. What does `extra_dejson` hand you?")
@@ -104,17 +104,24 @@ def set_timeout(answer: Any) -> None:
     done="The hook built that URL and that header from your fields.",
 )
 def describe_api(answer: Any) -> None:
-    os.environ["AIRFLOW_CONN_CHECK_API"] = _stored(answer, "tides", "http").as_json()
-    hook = HttpHook(http_conn_id="check_api")
-    headers = hook.get_conn().headers
-    if hook.base_url.rstrip("/") != "https://tides.example.com:8443":
-        plain = hook.base_url.startswith("http://")
-        cause = "That is plain HTTP: the protocol goes in `schema`." if plain else "Check `host` and `port`."
-        raise NotYet(f"The hook's base URL is `{hook.base_url}`. {cause}")
-    if headers.get("X-Api-Key") != "poppy-12":
+    stored = _as_a_hook_gets_it(answer, "tides", "http")
+    hook = HttpHook(http_conn_id=register("check_api", json.loads(stored.as_json())))
+    try:
+        headers = hook.get_conn().headers
+    except UNUSABLE_FIELD as error:
+        raise NotYet(f"`HttpHook` could not use the connection: {describe(error)}") from None
+    url = "https://tides.example.com:8443"
+    if hook.base_url.rstrip("/") != url:
+        is_plain = hook.base_url.startswith("http://")
+        cause = " That is plain HTTP: the protocol goes in `schema`." if is_plain else ""
+        raise NotYet(f"The hook's base URL is `{hook.base_url}`, not `{url}`.{cause}")
+    if "X-Api-Key" not in headers:
         raise NotYet(
-            "The hook would not send that `X-Api-Key`. Each key of `extra` is itself a header's name."
+            f"The hook would send no `X-Api-Key`: the extras are `{extras_of(stored)}`. "
+            "Each key of `extra` is itself a header's name."
         )
+    if headers["X-Api-Key"] != "poppy-12":
+        raise NotYet(f"The hook would send `X-Api-Key` as `{headers['X-Api-Key']!r}`, not `'poppy-12'`.")
 
 
 @exercise(
@@ -128,31 +135,40 @@ def safe_summary(summary: Any) -> None:
     cases: list[dict[str, Any]] = [
         {"conn_id": "crm", "conn_type": "mysql", "host": "a.example.com", "port": 3306},
         {"conn_id": "tides", "conn_type": "http", "host": "b.example.com", "port": None},
+        {"conn_id": "Sales_EU", "conn_type": "postgres", "host": "c.example.com", "port": 5432},
     ]
     for shown in cases:
         with trying(f"For a connection called `{shown['conn_id']}`"):
-            line = _line(summary, shown, password="lily-903", token="aster-55")
-            if line != _line(summary, shown, password="fern_417", token="broom_82"):
+            line = _line_without_secrets(summary, shown, password="lily-903", token="aster-55")
+            if line != _line_without_secrets(summary, shown, password="fern_417", token="broom_82"):
                 raise NotYet(
                     "your line changes with the password or the extras, so it shows part of a secret."
                 )
-            if "None" in line:
-                raise NotYet(f"your line is `{brief(line)}`. Leave out a field that is `None`.")
-            for field, value in shown.items():
-                if str(value or "") not in line:
-                    raise NotYet(f"your line `{brief(line)}` lacks its `{field}`.")
-            if not shown["port"] and re.search(r"\d", line):
-                raise NotYet(f"your line `{brief(line)}` shows a port, and this connection has none.")
+            _require_fields(line, shown)
+    with trying("For a connection with no login, password or extras"):
+        _require_fields(summary(Connection(**cases[0])), cases[0])
 
 
-def _line(summary: Any, shown: dict[str, Any], password: str, token: str) -> str:
-    """The summary of a connection that holds these secrets, once it shows neither."""
-    line: str = summary(
-        Connection(**shown, login="etl", password=password, extra=json.dumps({"X-Token": token}))
-    )
+def _line_without_secrets(summary: Any, shown: dict[str, Any], password: str, token: str) -> str:
+    """The summary of a connection that holds these secrets. Refuses one that shows either."""
+    extras = {"X-Token": token, "Authorization": f"Bearer {token}", "proxy": {"pin": token}, "sig": token}
+    line: str = summary(Connection(**shown, login="etl", password=password, extra=json.dumps(extras)))
     require_type(line, str, "text")
     if password in line:
         raise NotYet("your line shows the password.")
     if token in line:
-        raise NotYet("your line shows a token that was in `extra`. Extras hold secrets too.")
+        raise NotYet("your line shows a token that was in `extra`. Extras hold secrets too, under any name.")
     return line
+
+
+def _require_fields(line: str, shown: dict[str, Any]) -> None:
+    require_type(line, str, "text")
+    if len(line.splitlines()) > 1:
+        raise NotYet(f"your text `{brief(line)}` is more than one line.")
+    for field, value in shown.items():
+        if value and str(value) not in line:
+            raise NotYet(f"your line `{brief(line)}` lacks its `{field}`.")
+    if not shown["port"] and "None" in line:
+        raise NotYet(f"your line is `{brief(line)}`. Leave out a field that is `None`.")
+    if not shown["port"] and re.search(r"\d", line):
+        raise NotYet(f"your line `{brief(line)}` shows a port, and this connection has none.")
