@@ -12,9 +12,22 @@ from airflow.utils.session import create_session
 from sqlalchemy import delete, select
 
 from helpers.checker import NotYet, exercise, trying
+from helpers.checker.exercise import stop_the_answer
+from helpers.checker.kit.quizzes import judge_quiz
+from helpers.checker.kit.values import extras_of
 from helpers.common.errors import LabError
-from helpers.exercises._support import judge_quiz
 from helpers.lab.magic import airflow
+
+FIELDS = ("conn_type", "host", "port", "schema", "login", "password")
+
+
+def _require_same(found: Any, wanted: Connection, reader: str) -> None:
+    """Refuse a connection that differs from `wanted`. `reader` reads like "Airflow read"."""
+    for field in FIELDS:
+        if (value := getattr(found, field) or None) != (expected := getattr(wanted, field) or None):
+            raise NotYet(f"{reader} the {field} as `{value!r}`, not `{expected!r}`.")
+    if extras_of(found) != extras_of(wanted):
+        raise NotYet(f"{reader} the extras as `{extras_of(found)}`, not `{extras_of(wanted)}`.")
 
 
 @exercise(
@@ -25,29 +38,38 @@ from helpers.lab.magic import airflow
     done="Capitals in the name, and JSON in the value. Either mistake alone gives the same message.",
 )
 def register_variable(register: Any) -> None:
-    for situation, conn_id, host in [
-        ("For the id `check_sales`", "check_sales", "a.example.com"),
-        ("For the id `check-north`", "check-north", "a.example.com"),
-        ("For `check_sales` again, with a new host", "check_sales", "b.example.com"),
+    # `extra` is text, so that `Connection(**fields)` is as good a route as `json.dumps`.
+    sales: dict[str, Any] = {
+        "conn_type": "postgres",
+        "host": "a.example.com",
+        "port": 6543,
+        "schema": "Shop",
+        "login": "etl",
+        "password": 'it\'s/"x"\\é',
+        "extra": '{"ssl": true}',
+    }
+    for situation, conn_id, fields in [
+        ("For the id `check_sales`", "check_sales", sales),
+        ("For the id `check-north`", "check-north", sales | {"conn_type": "mysql", "schema": None}),
+        (
+            "For `check_sales` again, with a new host",
+            "check_sales",
+            {"conn_type": "http", "host": "b.example.com"},
+        ),
     ]:
-        # `extra` is text, so that `Connection(**fields)` is as good a route as `json.dumps`.
-        fields = {"conn_type": "postgres", "host": host, "password": 'it\'s/"x"', "extra": '{"ssl": true}'}
         with trying(situation):
             before = set(os.environ)
             register(conn_id, dict(fields))
             if f"AIRFLOW_CONN_{conn_id.upper()}" not in os.environ:
                 made = ", ".join(f"`{name}`" for name in sorted(os.environ.keys() - before))
                 if not made:
-                    raise NotYet("you set no environment variable. Assign to `os.environ[...]`.")
+                    raise NotYet("you set no environment variable for that id. Assign to `os.environ[...]`.")
                 raise NotYet(f"you set {made}, which is not the name that Airflow looks for.")
             try:
                 read = Connection.get(conn_id)
             except AirflowNotFoundException:
                 raise NotYet("the variable's name is right, but Airflow cannot parse its value.") from None
-            if (read.password, read.extra_dejson) != (fields["password"], {"ssl": True}):
-                raise NotYet("Airflow read other fields than the ones given. Write the whole dict as JSON.")
-            if read.host != host:
-                raise NotYet(f"Airflow read the host as `{read.host}`, not `{host}`.")
+            _require_same(read, Connection(conn_id=conn_id, **fields), "Airflow read")
 
 
 @exercise(
@@ -90,48 +112,59 @@ def who_answers(answers: Any) -> None:
     done="In a shell script that is `airflow connections delete ID || true`, and then the `add`.",
 )
 def add_or_replace(set_up: Any) -> None:
-    conn_id = "check_reports"
+    conn_id, first = "check_reports", "postgres://etl:first-iris@a.example.com/shop"
     steps = [
-        ("On a database without the id", "first-iris"),
-        ("Run a second time", "first-iris"),
-        ("Run again with a new password", "second-iris"),
-        ("Run again with a URI that has no password", None),
+        ("On a database without the id", first),
+        ("Run a second time", first),
+        (
+            "Run again with the password `second iris` and a query",
+            "postgres://etl:second iris@a.example.com:6543/shop?sslmode=require&role=reader",
+        ),
+        ("Run again with a URI that has no password", "mysql://reader@b.example.com"),
     ]
+    old_password = None
     try:
-        for situation, password in steps:
+        for situation, uri in steps:
+            wanted = Connection.from_uri(uri, conn_id=conn_id)
             with trying(situation):
                 try:
-                    login = f"etl:{password}" if password else "etl"
-                    set_up(_command, conn_id, f"postgres://{login}@a.example.com/shop")
-                except _Failed as failed:
+                    set_up(_run_command, conn_id, uri)
+                except _CommandFailed as failed:
                     raise NotYet(str(failed)) from None
-                with create_session() as session:
-                    row = session.scalar(select(Row).where(Row.conn_id == conn_id))
-                    if row is None:
-                        raise NotYet("the database was left with no such connection.")
-                    if row.password != password:
-                        cause = (
-                            "A failed `add` or a plain `import` updates nothing."
-                            if password
-                            else "`import --overwrite` never clears one."
-                        )
-                        raise NotYet(f"the database kept the old password. {cause}")
+                _require_stored(wanted, old_password)
+            old_password = wanted.password
     finally:
         with create_session() as session:
             session.execute(delete(Row).where(Row.conn_id == conn_id))
 
 
-class _Failed(RuntimeError):
+def _require_stored(wanted: Connection, old_password: str | None) -> None:
+    with create_session() as session:
+        row = session.scalar(select(Row).where(Row.conn_id == wanted.conn_id))
+        if row is None:
+            raise NotYet("the database was left with no such connection.")
+        if old_password and row.password == old_password != wanted.password:
+            raise NotYet("the database kept the old password. Was the old connection deleted?")
+        _require_same(row, wanted, "the database held")
+
+
+class _CommandFailed(RuntimeError):
     """Says which command failed, and the last line that it printed."""
 
 
-def _command(line: str) -> None:
+def _run_command(line: str) -> None:
+    """The `airflow` that the answer is given."""
     if line.split()[:1] == ["airflow"]:
-        raise NotYet("a command starts with the word `airflow`. Leave it out: the function adds it.")
+        stop_the_answer(
+            NotYet("a command starts with the word `airflow`. Leave it out: the function adds it.")
+        )
+        raise KeyboardInterrupt  # Which `except Exception` lets through.
     with redirect_stderr(io.StringIO()) as errors:
         try:
             airflow(line)
         except LabError as error:
             reason = (errors.getvalue().strip() or str(error)).splitlines()[-1]
             command = " ".join(line.split()[:2])
-            raise _Failed(f"`airflow {command}` failed, and your function stopped there: {reason}") from None
+            raise _CommandFailed(
+                f"`airflow {command}` failed, and your function stopped there: {reason}"
+            ) from None
