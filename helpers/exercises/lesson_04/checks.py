@@ -1,13 +1,33 @@
 """Checks for lesson 04: the methods that SQL hooks share."""
 
-import sqlite3
-from contextlib import suppress
 from typing import Any
 
-from airflow.providers.sqlite.hooks.sqlite import SqliteHook
-
 from helpers.checker import NotYet, exercise, trying
-from helpers.exercises._support import Flights, require_number
+from helpers.checker.kit.flights import Flights, closing_forgotten_links
+from helpers.checker.kit.refusals import refusal_by
+from helpers.checker.kit.trials import AWKWARD_TEXTS
+from helpers.checker.kit.values import require_number, require_rows
+from helpers.common.errors import describe
+
+TABLES = {
+    "gates": {"gate": "TEXT", "seats": "INTEGER", "airport": "TEXT"},
+    "notes": {"weight": "REAL", "note": "TEXT"},
+}
+GATE = {"airport": "JFK", "gate": "B2", "seats": 90}
+ADDITIONS: list[tuple[str, str, list[dict[str, Any]]]] = [
+    ("a dict with its keys in another order", "gates", [GATE]),
+    (
+        "two more dicts, each in an order of its own",
+        "gates",
+        [{"gate": "C3", "seats": 60, "airport": "EWR"}, {"seats": 40, "airport": "LGA", "gate": "A1"}],
+    ),
+    ("an empty list", "gates", []),
+    ("the first dict twice more", "gates", [GATE, GATE]),
+    ("values that are 0, empty or `None`", "gates", [{"gate": "", "seats": 0, "airport": None}, GATE]),
+    ("texts with punctuation", "notes", [{"note": text, "weight": 0.25} for text in AWKWARD_TEXTS]),
+    ("dicts with one key", "notes", [{"note": "icy"}, {"note": "closed"}]),
+]
+SCORES = {"Gita": 50, "O'Neil": 20, "Hana": 7, "Indra": 0}
 
 
 @exercise(
@@ -19,30 +39,19 @@ from helpers.exercises._support import Flights, require_number
 )
 def insert_by_name(add_records: Any) -> None:
     flights = Flights()
-    flights.query("CREATE TABLE gates (airport TEXT, gate TEXT, seats INTEGER)")
-    first, second = (
-        {"gate": "B2", "seats": 90, "airport": "JFK"},
-        {"seats": 40, "airport": "LGA", "gate": "A1"},
-    )
-    with trying("For a table `gates (airport, gate, seats)` and two dicts with their keys in other orders"):
-        add_records(flights.hook(), "gates", [first, second])
-        stored = flights.query("SELECT * FROM gates ORDER BY rowid")
-        if len(stored) != 2:
-            raise NotYet(f"the table ended up with {len(stored)} rows.")
-        if stored[0] != ("JFK", "B2", 90):
-            raise NotYet(
-                f"`{first}` was stored as `{stored[0]}`. Pass tuples of values, and name their columns."
-            )
-        if stored[1] != ("LGA", "A1", 40):
-            raise NotYet(
-                f"`{second}` was stored as `{stored[1]}`. `.values()` follows each dict's own order."
-            )
-    later = [{"airport": "EWR", "gate": "C3", "seats": 60}]
-    for situation, records in [("For a table that already has rows", later), ("For an empty list", [])]:
-        with trying(situation):
-            add_records(flights.hook(), "gates", records)
-            if flights.query("SELECT * FROM gates ORDER BY rowid")[:2] != stored:
-                raise NotYet("the rows that were there before were lost. Only add to the table.")
+    for table, columns in TABLES.items():
+        flights.query(f"CREATE TABLE {table} ({', '.join(map(' '.join, columns.items()))})")
+    for what, table, records in ADDITIONS:
+        before = flights.rows_left_in(table)
+        added = [tuple(record.get(column) for column in TABLES[table]) for record in records]
+        with trying(f"For the table `{table} ({', '.join(TABLES[table])})` and {what}"):
+            add_records(flights.hook(), table, [dict(record) for record in records])
+            after = flights.rows_left_in(table)
+            if not set(before) <= set(after):
+                raise NotYet("rows that were there before were lost. Only add to the table.")
+            if added and after == before:
+                raise NotYet("no row was added. Were the rows inserted, and committed?")
+            require_rows(after, before + added, "the table")
 
 
 @exercise(
@@ -54,47 +63,33 @@ def insert_by_name(add_records: Any) -> None:
 )
 def bind_a_list(flights_to: Any) -> None:
     flights = Flights()
-    flights.query("UPDATE flights SET dest = ? WHERE dest = 'MSY'", 'O\'HARE "2"')
+    for number, text in enumerate(AWKWARD_TEXTS, 1):
+        flights.query("UPDATE flights SET dest = ? WHERE rowid = ?", text, number)
     destinations = [dest for (dest,) in flights.query("SELECT dest FROM flights")]
-    for airports in (["BOS"], ["LAX", "SFO", "SEA"], ["x') OR ('1' = '1"], ['O\'HARE "2"'], []):
-        with trying(f"For `{airports}`"):
-            counted, expected = (
-                flights_to(flights.hook(), list(airports)),
-                sum(map(airports.__contains__, destinations)),
-            )
+    for airports in (
+        ["BOS"],
+        ["LAX", "SFO", "SEA"],
+        ["x') OR ('1' = '1"],
+        *([text] for text in AWKWARD_TEXTS),
+        ["MIA", "o'hare"],
+        ["BOSTON", "B_S", "%", "dest"],  # None is an airport, but a pattern or a column's name would match.
+        sorted(set(destinations))[::3],
+        ["BOS", "BOS"],
+        [],
+    ):
+        expected = sum(map(destinations.count, set(airports)))
+        with trying(f"For `{airports}`" if len(airports) < 5 else f"For {len(airports)} airports"):
+            counted = flights_to(flights.hook(), list(airports))
             require_number(counted)
-            if counted == len(destinations):
+            if counted == len(destinations) and "'" in "".join(airports):
                 raise NotYet(f"you counted all {counted} flights. The value became part of the SQL.")
             if counted != expected:
-                raise NotYet(
-                    f"you counted {counted}, and the answer is {expected}. "
-                    "Each airport needs a `?` of its own, and its value passed unchanged."
+                question = (
+                    "Is each flight counted once?"
+                    if counted == expected * len(airports) != 0
+                    else "Does each airport have a `?` of its own, and is it compared unchanged?"
                 )
-    with trying("For `['BOS', 'BOS']`"):
-        if flights_to(flights.hook(), ["BOS", "BOS"]) != destinations.count("BOS"):
-            raise NotYet("you did not count each flight once, as one query with `IN` does.")
-
-
-class _WatchedHook(SqliteHook):
-    """Remembers each link that it opens."""
-
-    def __init__(self, conn_id: str) -> None:
-        super().__init__(conn_id)
-        self.links: list[sqlite3.Connection] = []
-
-    def get_conn(self) -> sqlite3.Connection:
-        self.links.append(super().get_conn())
-        return self.links[-1]
-
-    def close_links(self) -> int:
-        """Close the links still open, and return how many there were."""
-        still_open = 0
-        for link in self.links:
-            with suppress(sqlite3.ProgrammingError):
-                link.cursor()
-                still_open += 1
-                link.close()
-        return still_open
+                raise NotYet(f"you counted {counted}, and the answer is {expected}. {question}")
 
 
 @exercise(
@@ -107,55 +102,60 @@ class _WatchedHook(SqliteHook):
 def move_points(answer: Any) -> None:
     flights = Flights()
     flights.query("CREATE TABLE scores (name TEXT, score INTEGER)")
-    flights.query("INSERT INTO scores VALUES ('Gita', 50), ('O''Neil', 20), ('Hana', 7)")
-    moved = {"Gita": 42, "O'Neil": 28, "Hana": 7}
-    for giver, taker in [("Gita", "O'Neil"), ("Gita", "nobody"), ("nobody", "Gita")]:
-        hook, refused = _WatchedHook(flights.conn_id), False
-        with trying(f"Moving 8 points from {giver} to {taker}"):
-            try:
-                answer(hook, giver, taker, 8)
-            except ValueError:
-                if "nobody" not in (giver, taker):
-                    raise
-                refused = True
-            finally:
-                left_open = hook.close_links()
-            scores = dict(flights.query("SELECT name, score FROM scores"))
-            if "nobody" in (giver, taker) and not refused:
-                raise NotYet(
-                    "no `ValueError` was raised. An `UPDATE` that matches no row is not an error in SQL."
-                )
-            if scores != moved and refused:
-                raise NotYet(
-                    f"the scores changed to `{scores}`. Half of the move was committed before the error."
-                )
-            if scores != moved:
-                cause = " Is `commit()` missing?" if scores["Gita"] == 50 else ""
-                raise NotYet(f"the scores were `{scores}`, not `{moved}`.{cause}")
-            if left_open:
-                raise NotYet(
-                    "a link was left open. `with closing(...)` closes it even after an error. "
-                    "A plain `with conn:` does not close it at all."
-                )
-    _fail_halfway(answer, flights)
-
-
-def _fail_halfway(move: Any, flights: Flights) -> None:
-    """Have the database refuse whichever of the two rows is changed second."""
-    before = flights.query("SELECT name, score FROM scores")
+    for giver, taker, points in [
+        ("Gita", "O'Neil", 8),
+        ("O'Neil", "Indra", 20),
+        ("Gita", "nobody", 8),
+        ("nobody", "Gita", 8),
+        ("nobody", "nobody", 8),
+        ("Hana", "Hana", 3),
+    ]:
+        with trying(f"Moving {points} points from {giver} to {taker}"):
+            error, scores = _attempt_move(answer, flights, giver, taker, points)
+            if not {giver, taker} <= SCORES.keys():
+                _require_value_error(error)
+            elif error and not (giver == taker and isinstance(error, ValueError)):  # Which may be refused.
+                raise error
+            if error and scores != SCORES:
+                raise NotYet(f"the scores went from `{SCORES}` to `{scores}`, and stayed so after the error.")
+            if not error and scores != (moved := _after_move(giver, taker, points)):
+                question = " Is `commit()` missing?" if scores == SCORES else ""
+                raise NotYet(f"the scores were `{scores}`, not `{moved}`.{question}")
     flights.query(f"""
-        CREATE TRIGGER halfway BEFORE UPDATE ON scores
-        WHEN (SELECT SUM(score) FROM scores) <> {sum(score for _, score in before)}
+        CREATE TRIGGER refuse_the_second_change BEFORE UPDATE ON scores
+        WHEN (SELECT SUM(score) FROM scores) <> {sum(SCORES.values())}
         BEGIN SELECT RAISE(ABORT, 'the second change was refused'); END
     """)
-    hook = _WatchedHook(flights.conn_id)
     with trying("When the database refused the second of the two changes"):
-        try:
-            with suppress(sqlite3.IntegrityError, ValueError):
-                move(hook, "Gita", "Hana", 8)
-        finally:
-            left_open = hook.close_links()
-        if flights.query("SELECT name, score FROM scores") != before:
-            raise NotYet("the first was kept. Make both on one link, and commit once.")
-        if left_open:
-            raise NotYet("a link was left open. `with closing(...)` closes it after any error.")
+        _, scores = _attempt_move(answer, flights, "Gita", "Hana", 8)
+        if scores not in (SCORES, _after_move("Gita", "Hana", 8)):  # A move with no UPDATE is not refused.
+            raise NotYet("the first was kept. Make both on one link, and commit only when both are made.")
+
+
+def _attempt_move(answer: Any, flights: Flights, *move: Any) -> tuple[BaseException | None, dict[str, int]]:
+    """The error and the scores that a move from `SCORES` ends with. Refuses one that leaves a link open."""
+    flights.query("DELETE FROM scores")
+    flights.insert("scores (name, score)", SCORES.items())
+    with closing_forgotten_links() as forgotten:
+        error = refusal_by(answer, flights.hook(), *move)
+    if forgotten:
+        when = f" after {describe(error)}" if error else ""
+        raise NotYet(
+            f"a link was left open{when}. `with closing(...)` closes it however the block ends. "
+            "A plain `with conn:` does not, and an engine keeps its links until `dispose()`."
+        )
+    return error, dict(flights.rows_left_in("scores", "name, score"))
+
+
+def _require_value_error(error: BaseException | None) -> None:
+    if error is None:
+        raise NotYet("no `ValueError` was raised. An `UPDATE` that matches no row is not an error in SQL.")
+    if not isinstance(error, ValueError):
+        raise NotYet(f"the error was `{describe(error)}`, not a `ValueError`.")
+
+
+def _after_move(giver: str, taker: str, points: int) -> dict[str, int]:
+    scores = dict(SCORES)
+    scores[giver] -= points
+    scores[taker] += points
+    return scores
