@@ -1,22 +1,28 @@
 """Checks for lesson 05: queries into DataFrames, and back."""
 
-import gc
-import weakref
-from collections.abc import Iterator
 from math import isclose
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
-from airflow.providers.sqlite.hooks.sqlite import SqliteHook
 
 from helpers.checker import NotYet, exercise, trying
-from helpers.exercises._support import Flights, require_number, require_type
+from helpers.checker.kit.flights import Flights
+from helpers.checker.kit.values import brief, require_number, require_rows, require_type
+from helpers.exercises.lesson_05.chunks import watching_chunks
+from helpers.exercises.lesson_05.frames import plain_rows
 
-
-def _require_columns(frame: Any, columns: list[str]) -> None:
-    require_type(frame, pd.DataFrame, "a DataFrame")
-    if sorted(frame.columns) != sorted(columns):
-        raise NotYet(f"the columns were `{list(frame.columns)}`, not `{columns}`.")
+# Tail number, day, flight number, scheduled hour and delay. Only the day puts a plane's flights in order.
+PLANES_FLIGHTS = [
+    ("N1LAB", "2013-02-20", 11, 6, 15),
+    ("N1LAB", "2013-03-01", 44, 9, None),
+    ("N1LAB", "2013-02-18", 33, 21, 215),
+    ("N1LAB", "2013-02-19", 22, 7, 0),
+    ("N1LAB", "2013-02-19", 55, 12, 0),
+    ("N1LAB2", "2013-02-18", 66, 8, None),
+    ("N1'LAB", "2013-02-18", 77, 8, -4),
+]
+MEAN_TOLERANCE = 0.0051  # A mean may be rounded to two places.
 
 
 @exercise(
@@ -28,30 +34,41 @@ def _require_columns(frame: Any, columns: list[str]) -> None:
 )
 def typed_frame(flights_of: Any) -> None:
     flights = Flights()
-    rows = [("2013-02-20", 15), ("2013-02-18", None), ("2013-02-19", -3)]
-    for row in rows:
-        flights.query("INSERT INTO flights (tailnum, flight_date, dep_delay) VALUES ('N1LAB', ?, ?)", *row)
-    with trying("For a plane with three flights, one of which never left"):
-        frame = flights_of(flights.hook(), "N1LAB")
-        _require_columns(frame, ["flight_date", "dep_delay"])
-        if len(frame) != len(rows):
-            raise NotYet(f"you returned {len(frame)} rows. Keep all of this plane's flights, and no others.")
-        if pd.api.types.infer_dtype(frame["flight_date"]) not in ("datetime64", "datetime", "date"):
-            raise NotYet("`flight_date` is still text. `parse_dates` makes it a date.")
-        if not pd.api.types.is_integer_dtype(frame["dep_delay"]):
-            raise NotYet(
-                f"`dep_delay` is `{frame['dep_delay'].dtype}`. It needs an integer type that may be missing."
-            )
-        if not frame["flight_date"].is_monotonic_increasing:
-            raise NotYet("the days are out of order. SQL promises no order without `ORDER BY`.")
-        if frame["dep_delay"].dropna().tolist() != [-3, 15]:
-            raise NotYet(
-                f"the delays were `{frame['dep_delay'].tolist()}`. A missing delay must stay missing."
-            )
-    flights.query("UPDATE flights SET tailnum = ? WHERE tailnum = 'N1LAB'", "N1'LAB")
-    with trying("For the tail number `N1'LAB`, which needs a bound parameter"):
-        if (found := len(flights_of(flights.hook(), "N1'LAB"))) != len(rows):
-            raise NotYet(f"you returned {found} rows, not {len(rows)}.")
+    for tailnum, day, number, hour, delay in PLANES_FLIGHTS:
+        scheduled = pd.Timestamp(f"{day} {hour}:00")
+        left = None if delay is None else f"{scheduled + pd.Timedelta(minutes=delay):%H%M}"
+        flights.insert(
+            "flights (tailnum, flight_date, flight, sched_dep_time, dep_time, dep_delay, time_hour)",
+            [(tailnum, day, number, hour * 100, left, delay, f"{scheduled + pd.Timedelta(hours=5):%FT%TZ}")],
+        )
+    planes = {
+        "N1LAB": "For a plane with five flights, one of which never left",
+        "N1LAB2": "For a plane whose only flight never left",
+        "N723MQ": "For the plane N723MQ",
+        "N1'LAB": "For the tail number `N1'LAB`, which needs a bound parameter",
+    }
+    stored = flights.query("SELECT tailnum, flight_date, dep_delay FROM flights")
+    for tailnum, situation in planes.items():
+        expected = [row[1:] for row in stored if row[0] == tailnum]
+        with trying(situation):
+            _require_flights(flights_of(flights.hook(), tailnum), expected)
+
+
+def _require_flights(frame: Any, expected: list[tuple[Any, ...]]) -> None:
+    rows = [(str(day)[:10], delay) for day, delay in plain_rows(frame, ["flight_date", "dep_delay"])]
+    if len(frame.columns) > 2:
+        raise NotYet(f"the columns were `{brief(list(frame.columns))}`. Return only the two.")
+    if len(rows) != len(expected):
+        raise NotYet(f"you returned {len(rows)} rows. Keep all of this plane's flights, and no others.")
+    if pd.api.types.infer_dtype(frame["flight_date"]) not in ("datetime64", "datetime", "date", "period"):
+        raise NotYet(f"`flight_date` is `{frame['flight_date'].dtype}`. `parse_dates` turns text into dates.")
+    if not pd.api.types.is_integer_dtype(frame["dep_delay"]):
+        raise NotYet(
+            f"`dep_delay` is `{frame['dep_delay'].dtype}`. It needs an integer type that may be missing."
+        )
+    require_rows(rows, expected, "your frame")
+    if (days := [day for day, _ in rows]) != sorted(days):
+        raise NotYet(f"the days were out of order: `{brief(days)}`. The earliest should be first.")
 
 
 @exercise(
@@ -62,45 +79,53 @@ def typed_frame(flights_of: Any) -> None:
     done="After any join, check that the total is still what it was before.",
 )
 def keep_every_flight(seats_lost: Any) -> None:
-    flights, day = Flights(), "2013-02-09"
-    grounded = "FROM flights LEFT JOIN planes USING (tailnum) WHERE dep_time IS NULL AND flight_date = ?"
-    expected = flights.query(
-        f"SELECT origin, COUNT(*), SUM(seats) {grounded} GROUP BY origin ORDER BY 1", day
+    flights = Flights()
+    # On this day one flight left but never arrived, and an airport lost only planes that are unknown.
+    flights.insert(
+        "flights (flight_date, carrier, flight, origin, tailnum, dep_time, dep_delay)",
+        [
+            ("2013-02-20", "AA", 1, "JFK", "N1LAB", 600, 0),
+            ("2013-02-20", "AA", 2, "JFK", "N1LAB", None, None),
+            ("2013-02-20", "AA", 3, "LGA", "N2LAB", None, None),
+        ],
     )
-    total = flights.value(f"SELECT COUNT(*) {grounded}", day)
-    with trying(f"For another day, {day}"):
-        frame = seats_lost(flights.hook(), day)
-        _require_columns(frame, ["origin", "flights", "seats"])
-        if frame["flights"].sum() != total:
-            cause = "Which flights are being left out?"
-            if _joins_loosely(seats_lost, flights):
-                cause = "The join now keeps them all, but the count skips those whose plane is unknown."
-            raise NotYet(f"your flights add up to {frame['flights'].sum()}, and {total} never left. {cause}")
-        rows = sorted(frame[["origin", "flights", "seats"]].itertuples(index=False, name=None))
-        if rows != expected:
-            raise NotYet(f"your rows were `{rows}`, not `{expected}`.")
+    flights.insert("planes (tailnum, seats)", [("N1LAB", 120)])
+    sql = """
+        SELECT origin, COUNT(*), COALESCE(SUM(seats), 0), COUNT(seats)
+        FROM flights LEFT JOIN planes USING (tailnum)
+        WHERE dep_time IS NULL AND flight_date = ? GROUP BY origin
+    """
+    days = {day: flights.query(sql, day) for day in ("2013-02-09", "2013-02-11", "2013-02-20")}
+    for day, airports in days.items():
+        never_left, with_a_known_plane = (sum(row[column] for row in airports) for column in (1, 3))
+        with trying(f"For another day, {day}"):
+            rows = _airport_rows(seats_lost(flights.hook(), day))
+            if (total := sum(count for _, count, _ in rows)) != never_left:
+                question = " Which flights are being left out?" if total < never_left else ""
+                if total == with_a_known_plane and _keeps_unknown_planes(seats_lost, day):
+                    question = (
+                        " The join now keeps them all, but the count skips those whose plane is unknown."
+                    )
+                raise NotYet(f"your flights add up to {total}, and {never_left} never left.{question}")
+            require_rows([row for row in rows if any(row[1:])], [row[:3] for row in airports], "your frame")
 
 
-def _joins_loosely(seats_lost: Any, flights: Flights) -> bool:
-    """Whether the answer still has a row for each airport when no plane is known."""
+def _airport_rows(frame: Any) -> list[tuple[Any, ...]]:
+    """The origin, flights and seats of each row. A missing number counts as 0."""
+    require_type(frame, pd.DataFrame, "a DataFrame")
+    if frame.index.name == "origin" and "origin" not in frame:
+        frame = frame.reset_index()
+    rows = plain_rows(frame, ["origin", "flights", "seats"])
+    if any(isinstance(count, str) for _, count, _ in rows):
+        raise NotYet(f"the column `flights` does not hold numbers: the rows were `{brief(rows)}`.")
+    return [(origin, count or 0, seats or 0) for origin, count, seats in rows]
+
+
+def _keeps_unknown_planes(seats_lost: Any, day: str) -> bool:
+    """Whether the answer still returns a row when no plane is known."""
+    flights = Flights()
     flights.query("DELETE FROM planes")
-    return len(seats_lost(flights.hook(), "2013-02-09")) > 0
-
-
-class _ChunkWatcher(SqliteHook):
-    """Notes the chunk size asked for, and how many chunks were still in memory after the last."""
-
-    chunksize: int | None = None
-    kept = 0
-
-    def get_df_by_chunks(self, *args: Any, chunksize: int, **kwargs: Any) -> Iterator[Any]:  # type: ignore[override]
-        self.chunksize, handed_out = chunksize, []
-        for chunk in super().get_df_by_chunks(*args, chunksize=chunksize, **kwargs):
-            handed_out.append(weakref.ref(chunk))
-            yield chunk
-        if handed_out and handed_out[0]() is not None:
-            gc.collect()  # Slow, so only when a chunk seems to have been kept.
-        self.kept = sum(reference() is not None for reference in handed_out)
+    return bool(_airport_rows(seats_lost(flights.hook(), day)))
 
 
 @exercise(
@@ -112,29 +137,56 @@ class _ChunkWatcher(SqliteHook):
 )
 def mean_in_chunks(mean_delay: Any) -> None:
     flights = Flights()
-    flights.query("DELETE FROM flights WHERE origin = 'EWR'")
-    expected = flights.value("SELECT AVG(dep_delay) FROM flights")
-    over_all_rows = flights.value("SELECT TOTAL(dep_delay) / COUNT(*) FROM flights")
-    for size in (3000, 700):
-        hook = _ChunkWatcher(flights.conn_id)
-        with trying(f"On other data, in chunks of {size}"):
-            mean = mean_delay(hook, size)
-            require_number(mean)
-            if hook.chunksize != size:
-                raise NotYet("you did not call `get_df_by_chunks` with that `chunksize`.")
-            if isclose(mean, over_all_rows, abs_tol=0.005):
-                raise NotYet(
-                    f"you got {mean:.2f}, not {expected:.2f}. `len` also counts the flights that never left."
-                )
-            if not isclose(mean, expected, abs_tol=0.005):
-                raise NotYet(
-                    f"you got {mean:.2f}, not {expected:.2f}. "
-                    "Divide the total of all delays by their number. The chunks' means cannot simply be averaged."
-                )
-            if hook.kept > 2:
-                raise NotYet(
-                    f"the mean is right, but all {hook.kept} chunks were in memory at once. Keep only running totals."
-                )
+    flights.query("UPDATE flights SET dep_delay = dep_delay + 7 WHERE origin = 'EWR'")
+    with trying("On other data, in chunks of 3000"):
+        _require_mean(mean_delay, flights, 3000)
+    with trying("On other data, in chunks of 500"):
+        _require_mean(mean_delay, flights, 500)
+    flights = Flights()
+    flights.query("DELETE FROM flights")
+    delays = [12, -4, None, None, None, None, 0, 95, 12, None, 31]
+    flights.insert(
+        "flights (dep_time, dep_delay)", [(None if delay is None else 900, delay) for delay in delays]
+    )
+    for size in (2, 1, 50):
+        with trying(f"For the delays `{delays}`, in chunks of {size}"):
+            _require_mean(mean_delay, flights, size)
+
+
+def _require_mean(mean_delay: Any, flights: Flights, size: int) -> None:
+    delays = [delay for (delay,) in flights.query("SELECT dep_delay FROM flights")]
+    known = [delay for delay in delays if delay is not None]
+    with watching_chunks() as chunks:
+        mean = mean_delay(flights.hook(), size)
+    require_number(mean)
+    if chunks.sizes != {size}:
+        raise NotYet("you did not call `get_df_by_chunks` with that `chunksize`.")
+    if not isclose(mean, fmean(known), abs_tol=MEAN_TOLERANCE):
+        averaged = "That is the mean of the chunks' means, which cannot simply be averaged."
+        slips = {
+            sum(known)
+            / len(delays): "That divides by all rows: `len` also counts the flights that never left.",
+            _mean_of_means(delays, size): averaged,
+            _mean_of_means(known, size): averaged,
+        }
+        cause = next((text for value, text in slips.items() if isclose(mean, value)), "")
+        if pd.isna(mean):
+            cause = "What does a missing delay, or a chunk with nothing else, add to your total?"
+        raise NotYet(f"you got {float(mean):.2f}, not {fmean(known):.2f}. {cause}".strip())
+    if chunks.rows < len(known):
+        raise NotYet(
+            f"your chunks held only {chunks.rows} of {len(known)} delays. Fetch them all, and add them up yourself."
+        )
+    if chunks.were_kept:
+        raise NotYet(
+            "the mean is right, but memory grew with each chunk, so the rows end up in memory at once. "
+            "Keep only running totals."
+        )
+
+
+def _mean_of_means(delays: list[Any], size: int) -> float:
+    chunks = [delays[start : start + size] for start in range(0, len(delays), size)]
+    return float(pd.Series([pd.Series(chunk, dtype=float).mean() for chunk in chunks]).mean())
 
 
 @exercise(
@@ -146,30 +198,37 @@ def mean_in_chunks(mean_delay: Any) -> None:
 )
 def save_day(answer: Any) -> None:
     flights, day = Flights(), "2013-02-11"
-    other_days = [("2013-02-10", 803, 26), ("2013-02-12", 887, 6)]
+    columns = ["flight_date", "departed", "never_left"]
+    other_days = [
+        ("2013-02-10", 803, 26),
+        ("2013-02-12", 887, 6),
+        ("2013-02-12", 887, 6),
+        ("2014-02-11", 1, 2),
+    ]
     flights.query("CREATE TABLE daily (flight_date TEXT, departed INTEGER, never_left INTEGER)")
-    for other_day in other_days:
-        flights.query("INSERT INTO daily VALUES (?, ?, ?)", *other_day)
-    for situation, row in [
-        ("Saving a new day", (day, 850, 70)),
-        ("Saving it again with new figures", (day, 856, 73)),
-    ]:
+    flights.insert("daily", other_days)
+    flights.query("CREATE TABLE deleted (flight_date TEXT)")
+    flights.query(
+        "CREATE TRIGGER note AFTER DELETE ON daily BEGIN INSERT INTO deleted VALUES (old.flight_date); END"
+    )
+    saves: list[tuple[str, list[tuple[str, int, int]], list[str]]] = [
+        ("Saving a new day", [(day, 850, 70)], columns),
+        ("Saving it again with new figures", [(day, 856, 73)], columns),
+        ("Saving three rows, two of them alike", [(day, 300, 0), (day, 256, 9), (day, 256, 9)], columns),
+        ("Saving a frame with its columns in another order", [(day, 851, 71)], columns[::-1]),
+        ("Saving a frame with no rows", [], columns),
+    ]
+    for situation, rows, order in saves:
+        frame = pd.DataFrame(rows, columns=columns, index=range(7, 7 + len(rows)))[order]
         with trying(situation):
-            answer(
-                flights.hook(), day, pd.DataFrame([row], columns=["flight_date", "departed", "never_left"])
-            )
-            stored = flights.query("SELECT flight_date, departed, never_left FROM daily ORDER BY 1")
+            answer(flights.hook(), day, frame)
+            stored = flights.rows_left_in("daily", ", ".join(columns))
             if not set(other_days) <= set(stored):
                 raise NotYet("another day's row was lost. Remove only the rows of `day`.")
-            saved = [found for found in stored if found not in other_days]
-            if len(stored) != len(saved) + len(other_days):
-                raise NotYet("another day's row was stored twice. Add only the rows of `frame`.")
-            if not saved:
+            if not flights.query("SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'daily'"):
                 raise NotYet(
-                    "the table had no row for the day. Add the rows last, through the `hook` that you are given. "
-                    "The lesson's `engine` leads to another database."
+                    "the table was dropped and made again, which loses its keys. Keep the existing one."
                 )
-            if len(saved) > 1:
-                raise NotYet(f"the table had {len(saved)} rows for the day. The old one is still there.")
-            if saved != [row]:
-                raise NotYet(f"the table held `{saved}` for the day, not `{[row]}`.")
+            if set(flights.rows_left_in("deleted")) - {(day,)}:
+                raise NotYet("the other days were deleted and written again. Leave them untouched.")
+            require_rows(stored, other_days + rows, "the table")
