@@ -55,9 +55,9 @@ class Hold:
     until: float
     readings_shown: int
 
-    def hides_once_more(self) -> bool:
+    def hides_once_more(self, now: float) -> bool:
         self.requests_left -= 1
-        return self.requests_left >= 0 and time.monotonic() < self.until
+        return self.requests_left >= 0 and now < self.until
 
 
 class WeatherApi:
@@ -92,11 +92,12 @@ class WeatherApi:
             "password": self.password,
         }
 
-    def fail(self, times: int = 1, status: int = 503) -> None:
-        """Answer the next `times` requests that log in with an error."""
+    def fail(self, times: int = 1, status: int = 503, retry_after: int | None = None) -> None:
+        """Answer the next `times` requests that log in with an error, and perhaps the seconds to wait."""
         if not 400 <= status <= 599:
             raise LabError(f"An error's status is from 400 to 599, and {status} is not.")
-        self._refusals.extend([(status, "The weather service failed.", {})] * times)
+        headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
+        self._refusals.extend([(status, "The weather service failed.", headers)] * times)
 
     def rate_limit(self, times: int = 1, retry_after: int = 1) -> None:
         """Answer the next `times` requests that log in with 429, and the seconds to wait."""
@@ -111,7 +112,7 @@ class WeatherApi:
         """
         self._holds[course_day(day)] = Hold(
             math.inf if requests is None else requests,
-            math.inf if seconds is None else time.monotonic() + seconds,
+            math.inf if seconds is None else self.clock() + seconds,
             all_but,
         )
 
@@ -164,7 +165,7 @@ class WeatherApi:
 
     def _published(self, day: str) -> list[dict[str, Any]]:
         hold = self._holds.get(day)
-        return _weather()[day][: hold.readings_shown] if hold and hold.hides_once_more() else _weather()[day]
+        return _weather()[day][: hold.readings_shown] if hold and hold.hides_once_more(self.clock()) else _weather()[day]
 
     def _record(self, response: Response) -> Response:
         sent = (request.method, request.path, request.args.to_dict(), dict(request.headers))

@@ -16,6 +16,7 @@ from airflow.secrets.environment_variables import EnvironmentVariablesBackend
 
 from helpers.checker.exercise import NotYet, stop_the_answer
 from helpers.checker.kit.pauses import pauses_skipped
+from helpers.checker.kit.weather import before_each_request
 from helpers.common.errors import learners_line_in
 from helpers.internals.kernel import event_loop_hidden
 from helpers.runner.stopping import is_importing
@@ -89,16 +90,13 @@ class Triggerer:
     @contextmanager
     def _requests_held(self, loop: asyncio.AbstractEventLoop) -> Iterator[None]:
         """Have the API answer only once the loop has had a turn, so that a request on the loop is seen to block."""
-        earlier = self.api.before_each_request
 
         def wait_for_a_turn() -> None:
-            if earlier:
-                earlier()
             turn = _ask_for_a_turn(loop)
             while not (turn.wait(PING_SECONDS) or self._finished.is_set()):
                 pass
 
-        with patch.object(self.api, "before_each_request", wait_for_a_turn):
+        with before_each_request(self.api, wait_for_a_turn):
             yield
 
     def _lookups_watched(self) -> Any:

@@ -24,12 +24,6 @@ def spoiled_connection(api: WeatherApi, **changes: Any) -> str:
     return register("check_spoiled", api.connection() | changes)
 
 
-def refuse_next(api: WeatherApi, status: int, retry_after: int | None = None) -> None:
-    """Queue one refusal. Unlike with `api.fail` and `api.rate_limit`, any status may name a wait, or none."""
-    headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
-    api._refusals.append((status, "The weather service refused the request.", headers))
-
-
 @contextmanager
 def before_each_request(api: WeatherApi, action: Callable[[], None]) -> Iterator[None]:
     """Have the server call `action` as each request arrives, after any action that it already has."""

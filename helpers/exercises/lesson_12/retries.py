@@ -75,7 +75,7 @@ def _refusing(
     api.reset()
     api.clock = clock.now
     for status, wait in refusals:
-        weather.refuse_next(api, status, wait)
+        api.fail(status=status, retry_after=wait)
     if lasting:
         api.fail(times=GIVE_UP_AFTER, status=refusals[-1][0])
     answers = ", then ".join(

@@ -2,9 +2,7 @@
 
 import asyncio
 import inspect
-from types import SimpleNamespace
 from typing import Any
-from unittest.mock import patch
 
 from helpers.checker.exercise import NotYet, exercise, trying
 from helpers.checker.kit.pauses import pauses_skipped
@@ -13,7 +11,6 @@ from helpers.checker.kit.weather import fresh_api
 from helpers.common.errors import learners_line
 from helpers.exercises.lesson_14.sensors_to_test import FAULTY, Sound
 from helpers.internals.kernel import event_loop_hidden
-from helpers.services import weather_api
 
 
 @exercise(
@@ -46,12 +43,13 @@ def failed_assert(test: Any, sensor_class: type) -> BaseException | None:
     """The failure of one of the test's asserts, or None. Any other error is raised."""
 
     def run_test() -> None:
-        if inspect.iscoroutine(result := test(sensor_class, fresh_api(also_as="weather"))):
+        api = fresh_api(also_as="weather")
+        api.clock = clock.now  # So that skipped pauses count towards `hold_back(seconds=...)`.
+        if inspect.iscoroutine(result := test(sensor_class, api)):
             with event_loop_hidden():
                 asyncio.run(result)
 
-    # The skipped pauses must count towards `hold_back(seconds=...)`, which reads the real clock.
-    with pauses_skipped() as clock, patch.object(weather_api, "time", SimpleNamespace(monotonic=clock.now)):
+    with pauses_skipped() as clock:
         error = refusal_by(run_test)
     if error is None or isinstance(error, AssertionError) or type(error).__name__ == "Failed":  # pytest's.
         return error
