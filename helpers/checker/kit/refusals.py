@@ -11,6 +11,7 @@ from helpers.common.errors import is_learners_file
 
 # Python raises these for a misspelt name or a wrong call.
 SIGNS_OF_A_BUG = (NameError, ImportError, AttributeError, TypeError, SyntaxError, RecursionError)
+SKIPS_OF_A_TEST = ("Skipped", "XFailed", "SkipTest")  # By name, which saves importing pytest.
 
 
 def refusal_by(answer: Callable[..., Any], *arguments: Any) -> BaseException | None:
@@ -58,4 +59,18 @@ def judge_test(
     with trying("On code with no bug"):
         test(*sound())
     for fault, arguments in faulty.items():
-        require_refusal(test, *arguments(), otherwise=f"Your test passed a version that {fault}")
+        _require_failure(test, arguments(), f"Your test passed a version that {fault}")
+
+
+def _require_failure(test: Callable[..., Any], arguments: tuple, otherwise: str) -> None:
+    returned = []
+    try:
+        error = refusal_by(lambda: returned.append(test(*arguments)))
+    except (AttributeError, TypeError):
+        return  # A fair way to fail, as `call_args.args` does on a mock that was never called.
+    if returned and returned[0] is False:
+        raise NotYet("Your test returned `False` for a bug, but a test fails only by raising. Use `assert`.")
+    if type(error).__name__ in SKIPS_OF_A_TEST:
+        raise NotYet("Your test skipped itself at a bug, so pytest would report no failure. Let it fail.")
+    if error is None:
+        raise NotYet(otherwise)

@@ -4,16 +4,20 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from math import inf
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
 from airflow.providers.amazon.aws.hooks.s3 import S3Hook
+from airflow.providers.postgres.hooks.postgres import PostgresHook
 from airflow.sdk import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 from botocore.exceptions import ClientError
 
-from helpers.checker import NotYet, exercise, trying
+from helpers.checker import NotYet, exercise
+from helpers.checker.kit.lake import quick_aws_hooks
+from helpers.checker.kit.refusals import judge_test
 
 ALERTS = """
 def count_alerts():
@@ -23,23 +27,28 @@ def count_alerts():
 """
 
 
-def _judge_test(test: Any, right: Callable[..., None], bugs: dict[str, Callable[..., None]]) -> None:
-    with trying("On code with no bug"):
-        test(right)
-    for bug, broken in bugs.items():
-        try:
-            test(broken)
-        except Exception:
-            continue
-        raise NotYet(f"Your test passed a version that {bug}")
+def _judge_on_versions(test: Any, sound: Callable[..., None], bugs: dict[str, dict[str, Any]]) -> None:
+    """Each bug is the sound function with some of its options changed."""
+
+    def arguments(**options: Any) -> tuple[Callable[..., None]]:
+        return (partial(sound, **options),)
+
+    judge_test(test, arguments, {bug: partial(arguments, **options) for bug, options in bugs.items()})
 
 
-def _copy(hook: Any, least: float = 60, most: float = inf, table: str = "late", inserts: bool = True) -> None:
+def _copy(
+    hook: Any,
+    *,
+    least: float = 60,
+    most: float = inf,
+    table: str = "late",
+    inserts: bool = True,
+    keeps_values: bool = True,
+) -> None:
     rows = hook.get_records("SELECT flight, dep_delay FROM flights WHERE dep_time IS NOT NULL")
+    late = [row if keeps_values else (0, 0) for row in rows if least <= row[1] <= most]
     if inserts:
-        hook.insert_rows(
-            table, [row for row in rows if least <= row[1] <= most], target_fields=["flight", "dep_delay"]
-        )
+        hook.insert_rows(table, late, target_fields=["flight", "dep_delay"])
 
 
 @exercise(
@@ -51,19 +60,20 @@ def _copy(hook: Any, least: float = 60, most: float = inf, table: str = "late", 
     done="Your test caught every bug. The rows that you choose matter as much as the assertion.",
 )
 def test_with_a_mock(test: Any) -> None:
-    bugs: dict[str, Callable[..., None]] = {
-        "inserts nothing. Call the function, then assert on `hook.insert_rows`.": partial(
-            _copy, inserts=False
-        ),
-        "copies every flight. Give it a row that should be left out, and assert on the rows.": partial(
-            _copy, least=-inf
-        ),
-        "leaves out a delay of exactly 60. Give it a row on the limit.": partial(_copy, least=61),
-        "copies a delay of 59. Give it a row just under the limit.": partial(_copy, least=59),
-        "copies only delays of exactly 60. Give it a row above the limit.": partial(_copy, most=60),
-        "writes to the wrong table. Assert on the table's name too.": partial(_copy, table="flights"),
+    bugs: dict[str, dict[str, Any]] = {
+        "inserts nothing. Does it call the function, and then assert on `hook.insert_rows`?": {
+            "inserts": False
+        },
+        "copies every flight. Does it assert that a row under the limit is left out?": {"least": -inf},
+        "leaves out a delay of exactly 60. Does it assert on a row on the limit?": {"least": 61},
+        "copies a delay of 59. Does it assert on a row just under the limit?": {"least": 59},
+        "copies only delays of exactly 60. Does it assert on a row above the limit?": {"most": 60},
+        "inserts `(0, 0)` for each late flight. Does it assert on what the rows hold?": {
+            "keeps_values": False
+        },
+        "writes to the wrong table. Does it assert on the table's name?": {"table": "flights"},
     }
-    _judge_test(test, _copy, bugs)
+    _judge_on_versions(test, _copy, bugs)
 
 
 @exercise(
@@ -80,40 +90,41 @@ def where_to_patch(target: Any) -> None:
         raise NotYet(
             "That replaces the function under test, so none of its code would run. Replace the hook."
         )
-    alerts = ModuleType("alerts")
+    alerts = sys.modules["alerts"] = ModuleType("alerts")
     exec(ALERTS, vars(alerts))
-    sys.modules["alerts"] = alerts
     try:
-        with patch(target, autospec=True):
+        # Nothing else is patched: a real hook with a mock for one of its parts might dial anywhere.
+        if resolve_name(target) not in (PostgresHook, PostgresHook.get_first):
+            raise NotYet(
+                f"`{target}` is not a name of the class `PostgresHook`, which the mock is to replace."
+            )
+        with patch(target):
             alerts.count_alerts()
     except AirflowNotFoundException:
         raise NotYet(f"With `{target}` patched, `count_alerts` still used the real hook.") from None
     except (AttributeError, ImportError, TypeError, ValueError):
-        cause = (
-            " The import is inside the function, so the module never gets it." if "alerts" in target else ""
-        )
-        raise NotYet(f"`patch` found no such name as `{target}`.{cause}") from None
+        feedback = f"`patch` found no such name as `{target}`."
+        if target == "alerts.PostgresHook":
+            feedback += " The import is inside the function, so the module never gets it."
+        raise NotYet(feedback) from None
     finally:
         del sys.modules["alerts"]
 
 
 def _publish(
-    day: str, text: str, folder: str = "daily/", replace: bool = True, keeps_text: bool = True
+    day: str,
+    text: str,
+    *,
+    folder: str = "daily/",
+    replace: bool = True,
+    keeps_text: bool = True,
+    merge: Callable[[str, str], str] | None = None,
 ) -> None:
     Connection.get("lake")  # S3Hook would only warn, and the test should bring its own connection.
     s3, key = S3Hook(aws_conn_id="lake"), f"{folder}{day}.txt"
-    s3.load_string(text if keeps_text else "", key=key, bucket_name="reports", replace=replace)
-
-
-def _publish_once(day: str, text: str) -> None:
-    if not S3Hook(aws_conn_id="lake").check_for_key(f"daily/{day}.txt", bucket_name="reports"):
-        _publish(day, text)
-
-
-def _publish_appending(day: str, text: str) -> None:
-    s3, key = S3Hook(aws_conn_id="lake"), f"daily/{day}.txt"
-    earlier = s3.read_key(key, "reports") if s3.check_for_key(key, "reports") else ""
-    _publish(day, earlier + text)
+    if merge and s3.check_for_key(key, "reports"):
+        text = merge(s3.read_key(key, "reports"), text)
+    s3.load_string(text if keeps_text else "?" * len(text), key=key, bucket_name="reports", replace=replace)
 
 
 @exercise(
@@ -123,20 +134,24 @@ def _publish_appending(day: str, text: str) -> None:
     ],
     done="Your test looks at what S3 holds, so it would survive any rewrite of `publish`.",
 )
+@quick_aws_hooks()
 def test_with_moto(test: Any) -> None:
-    bugs: dict[str, Callable[..., None]] = {
-        "uses the wrong key. Call `publish`, then read the key that you expect.": partial(
-            _publish, folder=""
-        ),
-        "stores an empty object. Assert on the text, not only on the key.": partial(
-            _publish, keeps_text=False
-        ),
-        "fails on its second run. Publish the same day twice.": partial(_publish, replace=False),
-        "keeps the first text for ever. Publish different text the second time.": _publish_once,
-        "adds the new text to the old. Compare the whole text, with `==`.": _publish_appending,
+    bugs: dict[str, dict[str, Any]] = {
+        "uses the wrong key. Does it call `publish`, and then read the key that it expects?": {"folder": ""},
+        "stores other text of the same length. Does it assert on the text itself?": {"keeps_text": False},
+        "fails on its second run. Does it publish the same day twice?": {"replace": False},
+        "keeps the first text for ever. Does it publish different text the second time, and read that back?": {
+            "merge": lambda old, new: old
+        },
+        "adds the new text to the old. Does it compare the whole text?": {
+            "merge": lambda old, new: old + new
+        },
+        "puts the new text before the old. Does it compare the whole text?": {
+            "merge": lambda old, new: new + old
+        },
     }
     try:
-        _judge_test(test, _publish, bugs)
+        _judge_on_versions(test, _publish, bugs)
     except ClientError as error:
         if error.response["ResponseMetadata"]["HTTPStatusCode"] != 403:
             raise
