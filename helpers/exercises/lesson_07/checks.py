@@ -2,14 +2,18 @@
 
 from math import isclose
 from typing import Any
-from unittest.mock import patch
 
-from airflow.providers.sqlite.hooks.sqlite import SqliteHook
 from airflow.sdk import DAG
 
 from helpers.checker import NotAttempted, NotYet, exercise, is_blank, trying
-from helpers.exercises._support import Flights, require_number, require_type
-from helpers.runner import run_dag
+from helpers.checker.kit.flights import Flights
+from helpers.checker.kit.lookups import watching_lookups
+from helpers.checker.kit.runs import successful_run
+from helpers.checker.kit.values import brief, require_number, require_type
+from helpers.exercises.lesson_07.made_up_days import ARRIVED, DIVERTED, NEVER_LEFT, add_flights, clear_day
+
+BRANCHES = ("raise_alarm", "all_is_well", "missing_data")
+ROUNDING = 0.00051  # A share may be rounded to three places.
 
 
 def _task(dag: Any, task_id: str) -> Any:
@@ -32,21 +36,29 @@ def worst_airport(dag: Any) -> None:
     if is_blank(getattr(_task(dag, "worst_airport"), "python_callable", None)):
         raise NotAttempted
     flights = Flights(also_as="flights")
-    for day, airport in {"2013-02-03": "LGA", "2013-02-12": "JFK", "2013-02-02": "EWR"}.items():
-        flights.query(
-            "UPDATE flights SET dep_time = NULL WHERE flight_date = ? AND origin = ? AND flight % 3 = 0",
-            day,
-            airport,
-        )
-        with trying(f"For {day}, in data where {airport} lost most flights"):
-            returned = run_dag(dag, day).xcom["worst_airport"]
+    days = {
+        "2013-02-03": ("LGA", "EWR", "JFK"),
+        "2013-02-06": ("EWR", "JFK", "LGA"),
+        "2013-02-12": ("JFK", "LGA", "EWR"),
+    }
+    for day, (worst, busiest, smallest) in days.items():
+        # The busiest airport has most flights that never arrived, and the smallest loses the largest share.
+        clear_day(flights, day)
+        add_flights(flights, day, 3, NEVER_LEFT, smallest)
+        add_flights(flights, day, 11, NEVER_LEFT, busiest)
+        add_flights(flights, day, 6, NEVER_LEFT, worst)
+        add_flights(flights, day, 6, NEVER_LEFT, worst, late=True)
+        add_flights(flights, day, 20, ARRIVED, worst)
+        add_flights(flights, day, 50, DIVERTED, busiest)
+        with trying(f"For {day}, in data where 12 flights never left {worst}, 11 {busiest} and 3 {smallest}"):
+            returned = successful_run(dag, day).xcom.get("worst_airport")
             if isinstance(returned, tuple | list):
-                raise NotYet(f"the task returned the row `{returned}`. Return only the airport's code.")
+                raise NotYet(f"the task returned `{brief(returned)}`. Return only the airport's code.")
             require_type(returned, str, "an airport's code")
-            if returned != airport:
+            if returned != worst:
                 raise NotYet(
-                    f"the task returned `{returned}`. "
-                    "Does it count only that day's flights with no `dep_time`, and take the largest count?"
+                    f"the task returned `{brief(returned)}`, not `{worst!r}`. Does it query when it runs, count "
+                    "only that `flight_date`'s flights with no `dep_time`, and take the largest count?"
                 )
 
 
@@ -60,27 +72,23 @@ def worst_airport(dag: Any) -> None:
 def branch_on_missing_data(dag: Any) -> None:
     _task(dag, "choose")
     flights = Flights(also_as="flights")
-    flights.query(
-        "DELETE FROM flights WHERE flight_date = '2013-02-05' OR (flight_date = '2013-02-04' AND dep_time IS NULL)"
-    )
-    flights.query("UPDATE flights SET dep_time = NULL WHERE flight_date = '2013-02-06'")
-    days = [
-        ("2013-02-05", "a day whose flights were never loaded", "missing_data"),
-        ("2013-02-04", "a day when every flight left", "all_is_well"),
-        ("2013-02-06", "a day when no flight left", "raise_alarm"),
-        ("2013-02-09", "a day when 393 flights never left", "raise_alarm"),
-        ("2013-02-10", "a day when a few flights never left", "all_is_well"),
+    days = [  # With the numbers of flights that left and that never left.
+        ("2013-02-05", "a day whose flights were never loaded", 0, 0, "missing_data"),
+        ("2013-02-04", "a day when every flight left", 900, 0, "all_is_well"),
+        ("2013-02-06", "a day whose only flight never left", 0, 1, "all_is_well"),
+        ("2013-02-20", "a day when 101 of 2,000 flights never left", 1899, 101, "raise_alarm"),
+        ("2013-02-09", "a day when 100 of 300 flights never left", 200, 100, "all_is_well"),
     ]
-    for day, kind, wanted in days:
-        with trying(f"On {kind}"):
-            states = run_dag(dag, day).states
-            taken = [
-                name
-                for name in ("raise_alarm", "all_is_well", "missing_data")
-                if states.get(name) == "success"
-            ]
+    for day, kind, left, never_left, wanted in days:
+        clear_day(flights, day)
+        add_flights(flights, day, left, DIVERTED)
+        add_flights(flights, day, never_left, NEVER_LEFT)
+        with trying(f"In the check's data, on {day}, {kind}"):
+            states = successful_run(dag, day).states
+            taken = [name for name in BRANCHES if states.get(name) == "success"]
             if taken != [wanted]:
-                raise NotYet(f"the run went to `{', '.join(taken) or 'no task'}`, not to `{wanted}`.")
+                went = " and ".join(f"`{name}`" for name in taken) or "no task"
+                raise NotYet(f"the run went to {went}, not to `{wanted}`.")
 
 
 @exercise(
@@ -93,21 +101,36 @@ def branch_on_missing_data(dag: Any) -> None:
 def no_lookup_at_load(build: Any) -> None:
     if not callable(build):
         raise NotYet("Pass `daily_share` itself, without calling it. The check has to watch it being built.")
-    flights, day = Flights(also_as="flights"), "2013-02-11"
-    with patch.object(SqliteHook, "get_connection", wraps=SqliteHook.get_connection) as lookups:
+    flights = Flights(also_as="flights")
+    with watching_lookups() as lookups:
         dag = build()
-    if lookups.called:
+    if lookups:
         raise NotYet("Building the DAG looked up a connection, though no task had started.")
     _task(dag, "share")
-    fraction = "SELECT AVG(flight_date = ?) FROM flights"
-    stale = flights.value(fraction, day)
-    flights.query("DELETE FROM flights WHERE flight_date < '2013-02-08'")
-    expected = flights.value(fraction, day)
-    with trying(f"For {day}, after some flights had been removed"):
-        share = run_dag(dag, day).xcom["share"]
-        require_number(share)
-        if not isclose(share, expected, abs_tol=0.0005):
-            cause = "Divide the day's flights by all flights, with `/`."
-            if isclose(share, stale, abs_tol=0.0005):
-                cause = "Count the total when the task runs."
-            raise NotYet(f"the task returned {share:.3f}, not {expected:.3f}. {cause}")
+    total_at_load = flights.value("SELECT COUNT(*) FROM flights")
+    flights.query("DELETE FROM flights")
+    add_flights(flights, "2013-02-08", 70, ARRIVED)
+    add_flights(flights, "2013-02-13", 30, NEVER_LEFT)
+    total = 100
+    for day, scheduled in {"2013-02-11": 60, "2013-02-03": 240, "2013-02-05": 0}.items():
+        add_flights(flights, day, scheduled // 3, NEVER_LEFT, "EWR", late=True)
+        add_flights(flights, day, scheduled - scheduled // 3, ARRIVED)
+        total += scheduled
+        with trying(
+            f"For {day}, once the table had changed to hold {scheduled} flights that day and {total} in all"
+        ):
+            share: Any = successful_run(dag, day).xcom.get("share")
+            require_number(share)
+            if not isclose(share, scheduled / total, abs_tol=ROUNDING):
+                nudge = _nudge(share, scheduled, total, total_at_load)
+                raise NotYet(f"the task returned {share:.3f}, not {scheduled / total:.3f}.{nudge}")
+
+
+def _nudge(share: float, scheduled: int, total: int, total_at_load: int) -> str:
+    if isclose(share, scheduled / total_at_load, abs_tol=ROUNDING):
+        return f" That is a share of the {total_at_load} flights there were before. Count the total when the task runs."
+    if isclose(share, 100 * scheduled / total, abs_tol=0.5):
+        return " That is a percentage, and a fraction is at most 1."
+    if share == 0:
+        return " Does it count the right day? Or does it round down, as `//` does, and SQL's `/` on whole numbers?"
+    return ""
