@@ -3,25 +3,28 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from airflow.providers.amazon.aws.hooks.s3 import S3Hook
-from airflow.providers.postgres.hooks.postgres import PostgresHook
 
 from helpers.checker import NotYet, exercise, trying
-from helpers.exercises._lake import Lake
-from helpers.exercises._slips import error_from, given
-from helpers.exercises._support import brief, require_type
-from helpers.internals.kernel import forget_backends
-from helpers.lab import current_lab, register
-from helpers.sandbox.isolation import environment_kept
-from helpers.services.s3 import BUCKET
+from helpers.checker.kit.lake import Lake, listings_in_short_pages, quick_aws_hooks
+from helpers.checker.kit.refusals import require_refusal
+from helpers.checker.kit.values import brief, require_type
+from helpers.checker.kit.warehouse import Warehouse
+from helpers.exercises.lesson_10.secrets_backend import in_a_secrets_backend
+from helpers.lab import register
 
+DELIVERED = ["2013-02-01", "2013-02-03", "2013-02-06", "2013-03-05", "2014-01-31"]
 LOOK_ALIKES = {
     "2013-02-04": "flights/2013-02-04.csv.part",
     "2013-02-02": "old/flights/2013-02-02.csv",
     "2013-02-09": "flights/copies/2013-02-09.csv",
+    "2013-02-12": "flights/2013-02-12 (copy).csv",
+    "2013-02-10": "flights/2013-02-10",
+    "2013-02-11": "flights/2013-02-11.old.csv",
+    "2013-02-13": "weather/2013-02-13.csv",
+    "2013-02-14": "flights/2013-02-14.CSV",
 }
 
 
@@ -33,23 +36,43 @@ LOOK_ALIKES = {
     ],
     done="One listing answers for many days, where `check_for_key` costs a request for each.",
 )
+@quick_aws_hooks()
 def missing_days(answer: Any) -> None:
     lake = Lake()
-    lake.put(
-        "flights/2013-02-01.csv", "flights/2013-02-03.csv", "flights/2013-02-06.csv", *LOOK_ALIKES.values()
-    )
-    days = ["2013-02-05", "2013-02-01", "2013-02-04", "2013-02-03", "2013-02-02", "2013-02-09"]
-    expected = ["2013-02-05", "2013-02-04", "2013-02-02", "2013-02-09"]
-    situation = "With files for 1, 3 and 6 February, and asked about the 5th, 1st, 4th, 3rd, 2nd and 9th"
-    with trying(situation), given(lake.conn_id):
-        result = answer(lake.conn_id, list(days))
-        require_type(result, (list, tuple), "a list of days")
-        for day, key in LOOK_ALIKES.items():
-            if day not in result and expected[0] in result:
-                raise NotYet(f"you took `{key}` for the file of {day}. Compare whole keys.")
-        if list(result) != expected:
-            cause = " Keep the order of `days`." if sorted(map(str, result)) == sorted(expected) else ""
-            raise NotYet(f"you returned `{brief(result)}`, not `{expected}`.{cause}")
+    with trying("With an empty bucket"):
+        _require_missing(answer, ["2013-02-07"], ["2013-02-07"])
+    lake.put(*(f"flights/{day}.csv" for day in DELIVERED), *LOOK_ALIKES.values(), text="flight\n1117\n")
+    days = ["2013-02-05", *DELIVERED[:2], *LOOK_ALIKES, *DELIVERED[2:]]
+    missing = ["2013-02-05", *LOOK_ALIKES]
+    with trying(f"Asked about {len(days)} days, in no order"):
+        _require_missing(answer, days, missing)
+    with trying("When no day is missing"):
+        _require_missing(answer, DELIVERED[:2], [])
+    with trying("Asked about no days"):
+        _require_missing(answer, [], [])
+    with listings_in_short_pages():
+        _require_missing(answer, ["2013-02-05", *DELIVERED[-2:]], ["2013-02-05"])
+
+
+def _require_missing(answer: Any, days: list[str], missing: list[str]) -> None:
+    returned = answer(Lake.conn_id, list(days))
+    if returned is None and not missing:
+        raise NotYet("the result was `None`, not an empty list.")
+    require_type(returned, (list, tuple, Iterator), "a list of days")
+    result = list(returned)
+    for day in result:
+        if not isinstance(day, str) or day not in days:
+            raise NotYet(f"your result has `{brief(day)}`, which is not one of `days`.")
+        if day not in missing:
+            raise NotYet(f"your result has {day}, though `flights/{day}.csv` is there.")
+    for day in missing:
+        if day not in result:
+            nearest = f", only `{LOOK_ALIKES[day]}`" if day in LOOK_ALIKES else ""
+            raise NotYet(f"your result lacks {day}, though there is no `flights/{day}.csv`{nearest}.")
+    if len(result) > len(missing):
+        raise NotYet(f"your result has a day more than once: `{brief(result)}`.")
+    if result != missing:
+        raise NotYet(f"you returned `{brief(result)}`, not `{brief(missing)}`. Keep the order of `days`.")
 
 
 @exercise(
@@ -60,22 +83,36 @@ def missing_days(answer: Any) -> None:
     ],
     done="A folder is a prefix that ends in a slash. Without the slash, a clean-up takes the neighbours too.",
 )
+@quick_aws_hooks()
 def empty_folder(answer: Any) -> None:
     lake = Lake("check-exports")
-    inside = ["tmp/a.csv", "tmp/2013/02/b.csv"]
-    outside = ["tmp_archive/c.csv", "tmp.txt", "reports/tmp/d.csv"]
-    lake.put(*inside, *outside)
-    with trying("For the folder `tmp` of the bucket `check-exports`"), given(lake.conn_id):
-        answer(lake.conn_id, lake.bucket, "tmp")
+    lake.put("tmp_archive/c.csv", "tmp.txt", "tmp", "TMP/e.csv", "reports/tmp/d.csv", "reports/v1-0/f.csv")
+    _require_emptied(answer, lake, "tmp", ["a.csv", "2013/02/b.csv", "day 1+2.parquet", "_SUCCESS"])
+    _require_emptied(answer, lake, "reports/v1.0", ["a.csv"])
+    with trying("On a second run, with nothing left to delete"):
+        _require_emptied(answer, lake, "tmp", [])
+    with listings_in_short_pages():
+        _require_emptied(answer, lake, "parquet", [f"{number}.parquet" for number in range(7)])
+
+
+def _require_emptied(answer: Any, lake: Lake, folder: str, names: list[str]) -> None:
+    outside, inside = lake.contents(), [f"{folder}/{name}" for name in names]
+    lake.put(*inside)
+    with trying(f"for the folder `{folder}` of the bucket `{lake.bucket}`"):
+        answer(lake.conn_id, lake.bucket, folder)
         left = lake.contents()
+        kept = [key for key in left if key not in outside]
+        if kept and set(kept) == set(inside):
+            raise NotYet(
+                f"`{inside[0]}` is still there: nothing in the folder was deleted. "
+                "Does `delete_objects` get exact keys?"
+            )
         if lost := [key for key in outside if key not in left]:
-            raise NotYet(f"`{lost[0]}` was deleted too. Only keys that start with `tmp/` are in the folder.")
-        if inside[0] in left:
-            raise NotYet(f"`{inside[0]}` is still there. `delete_objects` takes exact keys, not a prefix.")
-        if inside[1] in left:
-            raise NotYet(f"`{inside[1]}` is still there. A `delimiter` hides the keys that lie deeper.")
-    with trying("For a folder that is already empty"):
-        answer(lake.conn_id, lake.bucket, "tmp")
+            raise NotYet(
+                f"`{lost[-1]}` was deleted. Only keys that start with `{folder}/` are in the folder."
+            )
+        if kept:
+            raise NotYet(f"`{kept[0]}` is still there. Does your listing find every key, at any depth?")
 
 
 @exercise(
@@ -91,30 +128,22 @@ def strict_s3_hook(answer: Any) -> None:
     with trying("For a connection with keys"):
         _require_hook(answer, register("check_keys", with_keys))
     with trying("For a connection without keys"):
-        _require_hook(answer, register("check_role", {"conn_type": "aws"}))
-    with trying("For a connection that lives in a secrets backend"), _in_a_backend("check_filed", with_keys):
+        _require_hook(
+            answer, register("check_role", {"conn_type": "aws", "extra": {"region_name": "eu-west-1"}})
+        )
+    with trying("For a connection with nothing but its type"):
+        _require_hook(answer, register("check_bare", {"conn_type": "aws"}))
+    with (
+        trying("For a connection that lives in a secrets backend"),
+        in_a_secrets_backend("check_filed", with_keys),
+    ):
         _require_hook(answer, "check_filed")
+    no_error = "your function returned, and raised no error. A hook with this id would use the ambient keys."
     with trying("For an id that is not defined"):
-        _require_error(answer, "check_lkae", "The hook would go on to use the ambient keys.")
-    with trying("For a variable that holds broken JSON"):
+        require_refusal(answer, "check_lkae", otherwise=no_error)
+    with trying("For a variable that holds broken JSON, which Airflow takes for no connection"):
         os.environ["AIRFLOW_CONN_CHECK_BROKEN"] = '{"conn_type": "aws",}'
-        _require_error(answer, "check_broken", "The hook cannot read it, and would use the ambient keys.")
-
-
-@contextmanager
-def _in_a_backend(conn_id: str, connection: dict[str, str]) -> Iterator[None]:
-    path = current_lab().home / "check_connections.json"
-    path.write_text(json.dumps({conn_id: connection}))
-    backend = {
-        "AIRFLOW__SECRETS__BACKEND": "airflow.secrets.local_filesystem.LocalFilesystemBackend",
-        "AIRFLOW__SECRETS__BACKEND_KWARGS": json.dumps({"connections_file_path": str(path)}),
-    }
-    try:
-        with environment_kept(**backend):
-            forget_backends()
-            yield
-    finally:
-        forget_backends()
+        require_refusal(answer, "check_broken", otherwise=no_error)
 
 
 def _require_hook(answer: Any, conn_id: str) -> None:
@@ -122,11 +151,6 @@ def _require_hook(answer: Any, conn_id: str) -> None:
     require_type(hook, S3Hook, "an `S3Hook`")
     if hook.aws_conn_id != conn_id:
         raise NotYet(f"the hook uses `{hook.aws_conn_id}`, not `{conn_id}`. Pass the id as `aws_conn_id`.")
-
-
-def _require_error(answer: Any, conn_id: str, why: str) -> None:
-    if error_from(answer, conn_id) is None:
-        raise NotYet(f"no error was raised. {why}")
 
 
 @exercise(
@@ -137,47 +161,60 @@ def _require_error(answer: Any, conn_id: str, why: str) -> None:
     ],
     done="The key comes from the day and the write replaces, so any run can be repeated.",
 )
+@quick_aws_hooks()
 def publish_day_summary(answer: Any) -> None:
     lake = Lake()
-    current_lab().postgres("check_warehouse")
-    warehouse = PostgresHook(postgres_conn_id="check_warehouse")
-    warehouse.run(
+    warehouse = Warehouse(
         "CREATE TABLE flights (flight_date date, carrier text, flight int, origin text, dep_time int)"
     )
-    departures = [("2013-02-09", 600), ("2013-02-09", None), ("2013-02-09", None), ("2013-02-10", None)]
-    rows = [(day, "UA", number, "EWR", time) for number, (day, time) in enumerate(departures)]
-    warehouse.insert_rows("flights", rows)
+    warehouse.insert(
+        "flights",
+        [
+            ("2013-02-08", "UA", 7, "EWR", 700),
+            ("2013-02-09", "UA", 1, "EWR", 600),
+            ("2013-02-09", "AA", 1, "JFK", 0),
+            ("2013-02-09", "UA", 2, "EWR", None),
+            ("2013-02-09", "UA", 2, "LGA", None),
+            ("2013-02-09", "B6", 3, "JFK", None),
+            ("2013-02-10", "UA", 8, "EWR", None),
+        ],
+    )
 
-    def require(day: str, flights: int, cancelled: int, cause: str) -> None:
-        answer("check_warehouse", lake.conn_id, day)
-        found, expected = _summary(lake, day), {"flights": flights, "cancelled": cancelled}
-        if found != expected:
-            if not isinstance(found, dict) or found.keys() != expected.keys():
-                cause = "Write one JSON object, with just those two keys."
-            elif any(isinstance(count, str) for count in found.values()):
-                cause = "The counts must be numbers, not text."
-            raise NotYet(f"the summary was `{brief(found)}`, not `{expected}`. {cause}")
+    def require(day: str, flights: int, cancelled: int) -> None:
+        with trying(f"for {day}, where `dep_time` is NULL in {cancelled} of the day's {flights} rows"):
+            answer(warehouse.conn_id, lake.conn_id, day)
+            _require_summary(lake, day, {"flights": flights, "cancelled": cancelled})
 
-    with (
-        trying("For 2013-02-09, with three flights of which one left"),
-        given("check_warehouse", lake.conn_id),
-    ):
-        require("2013-02-09", 3, 2, "Count that day's rows, and those of them whose `dep_time` is NULL.")
+    require("2013-02-09", 5, 3)
     with trying("On a second run, after a correction to the table"):
-        warehouse.run("UPDATE flights SET dep_time = 900 WHERE flight = 1")
-        require("2013-02-09", 3, 1, "Replace the old summary instead of keeping it.")
-    with trying("For a day with no rows"):
-        require("2013-02-11", 0, 0, "`SUM` of no rows is NULL, where `COUNT` is 0.")
+        warehouse.query("UPDATE flights SET dep_time = 900 WHERE flight = 3")
+        require("2013-02-09", 5, 2)
+    require("2013-02-08", 1, 0)
+    require("2013-02-11", 0, 0)
+    with trying("On a second run, after the day's rows were deleted"):
+        warehouse.query("DELETE FROM flights WHERE flight_date = '2013-02-09'")
+        require("2013-02-09", 0, 0)
+    with trying("After runs for other days"):
+        _require_summary(lake, "2013-02-08", {"flights": 1, "cancelled": 0})
 
 
-def _summary(lake: Lake, day: str) -> Any:
+def _require_summary(lake: Lake, day: str, expected: dict[str, int]) -> None:
     key = f"summaries/{day}.json"
-    if key not in lake.contents():
-        raise NotYet(
-            f"there is no `{key}` in the `{BUCKET}` that `lake_id` leads to. It holds `{lake.contents()}`."
-        )
-    text = lake.hook.read_key(key, BUCKET)
+    if key not in (keys := lake.contents()):
+        raise NotYet(f"there is no `{key}` in `{lake.bucket}`. It holds `{brief(keys)}`.")
+    body = lake.hook.get_conn().get_object(Bucket=lake.bucket, Key=key)["Body"].read()
     try:
-        return json.loads(text)
+        found = json.loads(body)
     except ValueError:
+        text = body.decode(errors="replace")
         raise NotYet(f"the object holds `{brief(text)}`, which is not JSON. Use `json.dumps`.") from None
+    if found == expected:
+        return
+    feedback = f"the summary was `{brief(found)}`, not `{expected}`."
+    if not isinstance(found, dict) or found.keys() != expected.keys():
+        feedback += " Write one JSON object, with just those two keys."
+    elif any(isinstance(count, str) for count in found.values()):
+        feedback += " The counts must be numbers, not text."
+    elif None in found.values():
+        feedback += " Did a NULL get through? `SUM` of no rows is NULL, where `COUNT` is 0."
+    raise NotYet(feedback)
