@@ -1,39 +1,52 @@
 """Checks for lesson 17: finding out why a connection fails, and leaving Airflow 2."""
 
-import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
 from typing import Any
 
-from airflow.providers.http.hooks.http import HttpHook
-from airflow.sdk import DAG, Connection
-from airflow.sdk.exceptions import AirflowNotFoundException
+from airflow.sdk import DAG
 
 from helpers.checker import NotYet, exercise, trying
-from helpers.exercises._support import Flights, brief, require_type
-from helpers.runner import run_dag
+from helpers.checker.kit.values import as_airflow_reads, brief, require_type
+from helpers.exercises.lesson_17.tickets import TICKETS
+from helpers.exercises.lesson_17.weeks import flights_around_february, require_the_weeks_count
+from helpers.sandbox.isolation import environment_kept
 
+SOUND_URI = "postgres://etl:iris@a.example.com/shop"
 STATES = [
-    ("an unset variable", None, "missing"),
-    ("a sound URI", "postgres://etl:iris@a.example.com/shop", "fine"),
+    ("a sound URI", SOUND_URI, "fine"),
     ("an empty variable", "", "missing"),
     ("sound JSON", '{"conn_type": "http", "host": "a.example.com"}', "fine"),
+    (
+        "JSON that holds a URL and a `#`",
+        '{"conn_type": "http", "host": "https://a.example.com/#top"}',
+        "fine",
+    ),
     ("a URI with a raw `/` in its password", "postgres://etl:ir/is@a.example.com", "malformed"),
     ("JSON with the key `user`", '{"conn_type": "http", "user": "etl"}', "malformed"),
+    ("JSON with a comma too many", '{"conn_type": "http",}', "malformed"),
+    ("JSON whose port is a word", '{"conn_type": "http", "port": "web"}', "malformed"),
+    ("a URI with `://` three times", "http://https://a.example.com/?next=https://b.example.com", "malformed"),
     ("a URI whose path lands in `schema`", "http://a.example.com/v2", "fine"),
+    ("a URI whose password is cut short by a raw `#`", "postgres://etl:2013#iris@a.example.com", "fine"),
+    ("a URI with braces in its password", "postgres://etl:${SECRET}@a.example.com", "fine"),
     ("a type whose provider is not installed", "snowflake://etl:iris@a.example.com", "fine"),
+    ("a bare host name", "a.example.com", "fine"),
+    ("JSON with no `conn_type`", '{"host": "a.example.com"}', "fine"),
 ]
-
-
-def _likely_cause(state: str, expected: str) -> str:
-    match state, expected:
-        case "missing", "fine":
-            return "Is the id in capitals in the name?"
-        case "fine" | "malformed", "missing":
-            return "Look for the variable first. Airflow treats an empty variable as an unset one."
-        case "malformed", "fine":
-            return "Airflow parses this text, and nothing more is asked. Did you catch some other error?"
-        case "fine", "malformed":
-            return "Let Airflow parse it, whether it is a URI or JSON."
-    return ""
+NUDGES = {  # By what was returned and what was expected.
+    (
+        "missing",
+        "fine",
+    ): "Is the variable's name `AIRFLOW_CONN_` and the id in capitals, with no other change?",
+    (
+        "malformed",
+        "fine",
+    ): "Airflow parses this text, and nothing more is asked. Did you catch some other error?",
+    ("fine", "malformed"): "Airflow cannot parse this text. Does your code parse it as Airflow would?",
+}
 
 
 @exercise(
@@ -41,18 +54,42 @@ def _likely_cause(state: str, expected: str) -> str:
         "Airflow says the same for a missing variable and a malformed one. `os.environ` can tell them apart.",
         "Look for the variable first. If it has a value and `Connection.get` still raises, it is malformed.",
     ],
-    done='A variable that is set and "isn\'t defined" is malformed. You found that without printing its value.',
+    done='A variable that is set and "isn\'t defined" is malformed. You can tell without printing its value.',
 )
 def variable_state(state_of: Any) -> None:
-    for situation, text, expected in STATES:
-        if text is not None:
-            os.environ["AIRFLOW_CONN_CHECK_STATE"] = text
-        with trying(f"For {situation}"):
-            state = state_of("check_state")
+    def require(situation: str, conn_id: str, variables: dict[str, str], expected: str) -> None:
+        with trying(f"For {situation}"), environment_kept(**variables):
+            with _without_the_doctor():
+                state = state_of(conn_id)
             require_type(state, str, "one of the three words")
             if state != expected:
-                nudge = _likely_cause(state, expected)
+                nudge = NUDGES.get((state, expected), "")
                 raise NotYet(f"you returned `{brief(state)}`, not `{expected!r}`. {nudge}".strip())
+
+    require("an unset variable", "check_state", {}, "missing")
+    for situation, text, expected in STATES:
+        require(situation, "check_state", {"AIRFLOW_CONN_CHECK_STATE": text}, expected)
+    require("the id `check-Eu.1`", "check-Eu.1", {"AIRFLOW_CONN_CHECK-EU.1": SOUND_URI}, "fine")
+    for name in ("AIRFLOW_CONN_check_state", "AIRFLOW_CONN_CHECK_STATE_2"):
+        require(f"the id `check_state`, with only `{name}` set", "check_state", {name: SOUND_URI}, "missing")
+
+
+@contextmanager
+def _without_the_doctor() -> Iterator[None]:
+    """Refuse a block that calls into the doctor, under whatever name it was imported."""
+    modules: set[str] = set()
+
+    def note_module(frame: FrameType, event: str, argument: object) -> None:
+        modules.add(frame.f_globals.get("__name__", ""))
+
+    earlier = sys.getprofile()
+    sys.setprofile(note_module)
+    try:
+        yield
+    finally:
+        sys.setprofile(earlier)
+    if any(module.startswith("helpers.doctor") for module in modules):
+        raise NotYet("your code asked the course's doctor. Use Airflow alone.")
 
 
 @exercise(
@@ -65,54 +102,18 @@ def variable_state(state_of: Any) -> None:
 )
 def three_tickets(variables: Any) -> None:
     require_type(variables, dict, "a dict of variables")
-    for conn_id, judge in {"orders": _orders, "tracking": _tracking, "exports": _exports}.items():
+    for conn_id, judge in TICKETS.items():
         name = f"AIRFLOW_CONN_{conn_id.upper()}"
         with trying(f"For `{conn_id}`"):
             if name not in variables:
-                raise NotYet("no variable has the name that Airflow looks for. Count the underscores.")
-            require_type(variables[name], str, "text")
-            os.environ[name] = variables[name]
-            try:
-                connection = Connection.get(conn_id)
-            except AirflowNotFoundException:
-                raise NotYet("Airflow cannot parse the value. `explain` will say why.") from None
-            judge(connection)
-
-
-def _require_fields(connection: Connection, **meant: str) -> None:
-    for field, value in meant.items():
-        if (read := getattr(connection, field)) != value:
-            raise NotYet(f"Airflow read `{field}` as `{brief(read)}`, not `{value!r}`.")
-
-
-def _orders(connection: Connection) -> None:
-    _require_fields(
-        connection,
-        conn_type="postgres",
-        host="db.example.com",
-        login="etl",
-        password="2013/blizzard",
-        schema="shop",
-    )
-    if connection.port not in (None, 5432):
-        raise NotYet(f"Airflow read `port` as `{connection.port}`. The ticket names none, so leave it out.")
-
-
-def _tracking(connection: Connection) -> None:
-    url = HttpHook(http_conn_id=connection.conn_id).url_from_endpoint("parcels")
-    if url != "https://api.example.com/v2/parcels":
-        raise NotYet(
-            f"HttpHook would call `{url}` for the endpoint `parcels`. Put the whole base URL in `host`."
-        )
-    _require_fields(connection, conn_type="http")
-
-
-def _exports(connection: Connection) -> None:
-    _require_fields(connection, conn_type="aws")
-    if connection.login or connection.password:
-        raise NotYet("the connection has keys. To use the machine's own, leave out the login and password.")
-    if connection.extra_dejson.get("region_name") != "eu-west-1":
-        raise NotYet("the AWS hooks would not find the region. They read it from the extra `region_name`.")
+                raise NotYet(
+                    "no variable has the name that Airflow looks for. Look at underscores and capitals."
+                )
+            if not isinstance(variables[name], str):
+                raise NotYet(
+                    f"the value is of the type `{type(variables[name]).__name__}`, but a variable holds text."
+                )
+            judge(as_airflow_reads(variables[name]))
 
 
 @exercise(
@@ -124,35 +125,13 @@ def _exports(connection: Connection) -> None:
     done="It loads, it runs, and it gives a known answer. A migration needs all three.",
 )
 def weekly_flights(build: Any) -> None:
-    flights = Flights(also_as="flights")
+    flights = flights_around_february()
     dag = build()
     require_type(dag, DAG, "a DAG")
     if getattr(dag.timetable, "expression", None) not in ("@daily", "0 0 * * *"):
         raise NotYet('The DAG is no longer `@daily`. `schedule_interval` is now `schedule="@daily"`.')
     if "count" not in dag.task_ids:
         raise NotYet("Keep the task id `count`.")
-    if dag.start_date and f"{dag.start_date:%F}" > "2013-02-01":
-        raise NotYet(
-            "The DAG starts after 1 February 2013, so earlier runs have no tasks. Give it a fixed date."
-        )
-    for first, last in (("2013-02-04", "2013-02-10"), ("2013-02-07", "2013-02-13")):
-        expected = flights.value(
-            "SELECT COUNT(*) FROM flights WHERE flight_date BETWEEN ? AND ?", first, last
-        )
-        on_the_day = flights.value("SELECT COUNT(*) FROM flights WHERE flight_date = ?", last)
-        with trying(f"For {last}"):
-            run = run_dag(build(), logical_date=last, expect_failure=True)
-            if run.state != "success":
-                raise NotYet(f"the task failed with `{next(iter(run.errors.values()), 'no message')}`.")
-            count = run.xcom.get("count")
-            while isinstance(count, list | tuple) and len(count) == 1:
-                count = count[0]
-            if count == expected - on_the_day:
-                raise NotYet(
-                    "the run's own day was left out. The range must include `ds`, "
-                    "and with `@daily`, `data_interval_end` is no later than `ds`."
-                )
-            if count != expected:
-                raise NotYet(
-                    f"the task counted `{brief(count)}`, but {first} to {last} has {expected} flights."
-                )
+    for day in ("2013-02-01", "2013-02-10", "2013-02-28"):
+        with trying(f"For {day}, in data that runs from January to March"):
+            require_the_weeks_count(dag, day, flights)
