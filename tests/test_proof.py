@@ -13,6 +13,7 @@ from airflow.providers.postgres.hooks.postgres import PostgresHook
 
 from helpers import run_dag
 from helpers.common.course_files import NOTEBOOKS
+from helpers.exercises.lesson_18.tables import CREATE_TABLES
 from helpers.services.live_airflow import LiveRun
 
 PIPELINE = NOTEBOOKS / "pipeline"
@@ -96,6 +97,12 @@ def pipeline(lab, monkeypatch):
     monkeypatch.setitem(module.WAITING, "poke_interval", 0.1)
     lab.postgres("warehouse")
     return SimpleNamespace(module=module, lake=lab.s3("lake"), weather=lab.weather_api("weather"))
+
+
+@pytest.mark.postgres
+def test_the_capstones_checks_make_the_same_tables_as_the_pipeline(pipeline):
+    pipelines_tables = pipeline.module.CREATE_TABLES.partition("CREATE TABLE")[1:]
+    assert "".join(pipelines_tables).split() == CREATE_TABLES.split()
 
 
 def summaries():
