@@ -1,5 +1,6 @@
 """Runs one check within its limits, and turns however it ends into a verdict."""
 
+import os
 import re
 
 from helpers.checker.exercise import Exercise, NotAttempted, NotYet, is_blank, trial_in_progress
@@ -64,15 +65,17 @@ def _ended_with(error: BaseException, situations: list[str]) -> tuple[Status, st
 
 
 def _out_of_time(situations: list[str], line: str | None) -> tuple[Status, str]:
+    is_busy = os.getloadavg()[0] > 2 * (os.cpu_count() or 1)
+    busy = " This machine is very busy just now, so try again before you change anything." if is_busy else ""
     if not line:
         return "not judged", _sentence(
             *situations,
             f"the check was stopped after {TIME_LIMIT} seconds, outside your code. "
-            "Either a query or a wait that you gave it does not end, or the machine is very busy.",
+            f"Does a query or a wait that you gave it never end?{busy}",
         )
     return "wrong", _sentence(
         *situations,
-        f"your code was still running after {TIME_LIMIT} seconds, and was stopped at `{redact(line)}`.",
+        f"your code was still running after {TIME_LIMIT} seconds, and was stopped at `{redact(line)}`.{busy}",
     )
 
 

@@ -165,7 +165,11 @@ class WeatherApi:
 
     def _published(self, day: str) -> list[dict[str, Any]]:
         hold = self._holds.get(day)
-        return _weather()[day][: hold.readings_shown] if hold and hold.hides_once_more(self.clock()) else _weather()[day]
+        return (
+            _weather()[day][: hold.readings_shown]
+            if hold and hold.hides_once_more(self.clock())
+            else _weather()[day]
+        )
 
     def _record(self, response: Response) -> Response:
         sent = (request.method, request.path, request.args.to_dict(), dict(request.headers))

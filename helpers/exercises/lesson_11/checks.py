@@ -1,29 +1,23 @@
 """Checks for lesson 11."""
 
-from functools import cache
 from itertools import islice
 from numbers import Number
 from typing import Any
-from unittest.mock import patch
 
 from airflow.providers.amazon.aws.sensors.s3 import S3KeySensor
 from airflow.providers.common.sql.sensors.sql import SqlSensor
 from airflow.sdk import PokeReturnValue, XComArg
-from botocore.loaders import create_loader
 
 from helpers.checker import NotYet, exercise, trying
 from helpers.checker.kit import runs
 from helpers.checker.kit.flights import Flights
-from helpers.checker.kit.lake import Lake
+from helpers.checker.kit.lake import Lake, quick_aws_hooks
 from helpers.checker.kit.pauses import pauses_skipped
 from helpers.checker.kit.quizzes import judge_quiz
 from helpers.checker.kit.refusals import require_refusal
 from helpers.checker.kit.values import brief, require_type
 from helpers.common.course_files import DATA
 from helpers.lab import register
-
-# Each new hook would read botocore's description of S3 again, which takes far longer than its requests.
-sharing_aws_descriptions = patch("botocore.session.create_loader", cache(create_loader))
 
 AIRPORTS = ("EWR", "JFK", "LGA")
 # Each incomplete day, and the rows that it lacks.
@@ -50,7 +44,7 @@ GAPS = {
     ],
     done="A sensor cannot tell a wrong key from a late file, so read the key in its log.",
 )
-@sharing_aws_descriptions
+@quick_aws_hooks()
 def daily_file_sensor(answer: Any) -> None:
     lake = Lake()
     sensor, running, context = _sensor_in_a_run(answer, lake, "delays", "2013-02-03")
@@ -97,7 +91,7 @@ def _what_it_looked_for(sensor: S3KeySensor) -> str:
     ],
     done="It waits for what time can cure, and raises for what it cannot.",
 )
-@sharing_aws_descriptions
+@quick_aws_hooks()
 def flights_have_arrived(answer: Any) -> None:
     lake, day, next_day = Lake(), "2013-02-01", "2013-02-02"
     with open(DATA / "flights.csv", encoding="utf-8") as file:
