@@ -1,7 +1,5 @@
 """Inputs that are varied enough to tell a right answer from a lucky one, and the same on every run."""
 
-from random import Random
-
 # Each has broken some way of quoting: for a URI, JSON, SQL, CSV, a shell or a format string.
 AWKWARD_TEXTS = (
     "o'hare",
@@ -15,8 +13,3 @@ AWKWARD_TEXTS = (
     "{ds} [x]",
     "naïve 雪",
 )
-
-
-def seeded(purpose: str) -> Random:
-    """A source of random trials that repeats exactly, so that a verdict does too."""
-    return Random(purpose)
