@@ -64,12 +64,16 @@ def five_words(needs: Any) -> None:
     done="The function knows no path, so it works on any database that has a connection.",
 )
 def never_left(answer: Any) -> None:
-    for situation, removed in [
-        ("On a database with fewer flights", "rowid % 3 = 0"),
-        ("On a database in which every flight left", "dep_time IS NULL"),
+    for situation, change in [
+        ("On a database with fewer flights", "DELETE FROM flights WHERE rowid % 3 = 0"),
+        ("On a database in which every flight left", "DELETE FROM flights WHERE dep_time IS NULL"),
+        (
+            "On a database in which some flights left with no delay recorded",
+            "UPDATE flights SET dep_delay = NULL WHERE rowid % 50 = 0",
+        ),
     ]:
         flights = Flights()
-        flights.query(f"DELETE FROM flights WHERE {removed}")
+        flights.query(change)
         scheduled, left = flights.query("SELECT COUNT(*), COUNT(dep_time) FROM flights")[0]
         with trying(situation):
             try:

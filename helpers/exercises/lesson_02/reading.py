@@ -65,6 +65,8 @@ def _fault_in_value(text: str, field: str, found: str, wanted: str) -> str:
         return "`quote_plus` writes a space as `+`, which stays a `+` here. Use `quote`."
     if unquote(found) == wanted:
         return "JSON needs no percent codes." if is_json(text) else "It was encoded once too often."
+    if found == unquote(wanted) and is_json(text):
+        return "Airflow decodes nothing in JSON. Does your code decode it once too often?"
     if found == unquote(wanted):
         return "Its `%` was taken for the start of a percent code."
     return ""

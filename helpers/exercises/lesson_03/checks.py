@@ -52,19 +52,21 @@ def register_variable(register: Any) -> None:
         ("For the id `check_sales`", "check_sales", sales),
         ("For the id `check-north`", "check-north", sales | {"conn_type": "mysql", "schema": None}),
         (
-            "For `check_sales` again, with a new host",
+            "For `check_sales` again, with other fields",
             "check_sales",
             {"conn_type": "http", "host": "b.example.com"},
         ),
     ]:
         with trying(situation):
-            before = set(os.environ)
+            before, name = dict(os.environ), f"AIRFLOW_CONN_{conn_id.upper()}"
             register(conn_id, dict(fields))
-            if f"AIRFLOW_CONN_{conn_id.upper()}" not in os.environ:
-                made = ", ".join(f"`{name}`" for name in sorted(os.environ.keys() - before))
+            if name not in os.environ:
+                made = ", ".join(f"`{new}`" for new in sorted(os.environ.keys() - before.keys()))
                 if not made:
                     raise NotYet("you set no environment variable for that id. Assign to `os.environ[...]`.")
                 raise NotYet(f"you set {made}, which is not the name that Airflow looks for.")
+            if os.environ[name] == before.get(name):
+                raise NotYet("the first registration stayed. The new fields should replace it.")
             try:
                 read = Connection.get(conn_id)
             except AirflowNotFoundException:

@@ -52,6 +52,13 @@ def insert_by_name(add_records: Any) -> None:
             if added and after == before:
                 raise NotYet("no row was added. Were the rows inserted, and committed?")
             require_rows(after, before + added, "the table")
+    flights.query("CREATE TABLE desks (desk TEXT PRIMARY KEY, staff INTEGER)")
+    flights.insert("desks", [("D1", 2)])
+    with trying("For a table with a primary key, and a dict whose key a row already has"):
+        # The database may refuse the dict.
+        refusal_by(add_records, flights.hook(), "desks", [{"staff": 5, "desk": "D1"}])
+        if ("D1", 2) not in flights.rows_left_in("desks"):
+            raise NotYet("the old row was lost. Only add to the table, and let the database refuse a clash.")
 
 
 @exercise(

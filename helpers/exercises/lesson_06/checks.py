@@ -44,11 +44,14 @@ def _copy(
     table: str = "late",
     inserts: bool = True,
     keeps_values: bool = True,
+    calls_a_missing_method: bool = False,
 ) -> None:
     rows = hook.get_records("SELECT flight, dep_delay FROM flights WHERE dep_time IS NOT NULL")
     late = [row if keeps_values else (0, 0) for row in rows if least <= row[1] <= most]
     if inserts:
         hook.insert_rows(table, late, target_fields=["flight", "dep_delay"])
+    if calls_a_missing_method:
+        hook.commit()
 
 
 @exercise(
@@ -72,6 +75,9 @@ def test_with_a_mock(test: Any) -> None:
             "keeps_values": False
         },
         "writes to the wrong table. Does it assert on the table's name?": {"table": "flights"},
+        "calls `hook.commit()`, which the real hook lacks. Is the mock made with `create_autospec`?": {
+            "calls_a_missing_method": True
+        },
     }
     _judge_on_versions(test, _copy, bugs)
 
@@ -118,10 +124,13 @@ def _publish(
     folder: str = "daily/",
     replace: bool = True,
     keeps_text: bool = True,
+    creates: bool = True,
     merge: Callable[[str, str], str] | None = None,
 ) -> None:
     Connection.get("lake")  # S3Hook would only warn, and the test should bring its own connection.
     s3, key = S3Hook(aws_conn_id="lake"), f"{folder}{day}.txt"
+    if not creates and not s3.check_for_key(key, "reports"):
+        return
     if merge and s3.check_for_key(key, "reports"):
         text = merge(s3.read_key(key, "reports"), text)
     s3.load_string(text if keeps_text else "?" * len(text), key=key, bucket_name="reports", replace=replace)
@@ -148,6 +157,9 @@ def test_with_moto(test: Any) -> None:
         },
         "puts the new text before the old. Does it compare the whole text?": {
             "merge": lambda old, new: new + old
+        },
+        "stores nothing unless the key is already there. Does it publish a day that the bucket lacks?": {
+            "creates": False
         },
     }
     try:
