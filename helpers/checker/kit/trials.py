@@ -11,5 +11,5 @@ AWKWARD_TEXTS = (
     "red iris+1",
     "a,b;c:d@e",
     "{ds} [x]",
-    "naïve 雪",
+    "naïve 雪 5€",
 )

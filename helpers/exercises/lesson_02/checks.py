@@ -19,6 +19,7 @@ URLS = (
     "postgresql+pg8000://etl:iris42x@b.example.com/shop?connect_timeout=10&application_name=a%26b%2Bc%23d%20e",
     "postgresql://postgresql:postgresql+psycopg2@b.example.com/postgresql?options=-c%20search_path%3Dstaging",
     "postgresql://etl:iris42x@b.example.com",
+    "postgresql://etl@/shop",
     # SQLAlchemy reads these marks in a password without percent codes, and Airflow does not.
     "postgresql+psycopg://etl:2024/iris@b.example.com/shop",
     "postgresql://etl:iris#4?x@b.example.com/shop",

@@ -74,7 +74,7 @@ def test_with_a_mock(test: Any) -> None:
         "inserts `(0, 0)` for each late flight. Does it assert on what the rows hold?": {
             "keeps_values": False
         },
-        "writes to the wrong table. Does it assert on the table's name?": {"table": "flights"},
+        "writes to the wrong table. Does it assert on the table's name?": {"table": "late_flights"},
         "calls `hook.commit()`, which the real hook lacks. Is the mock made with `create_autospec`?": {
             "calls_a_missing_method": True
         },
