@@ -52,6 +52,7 @@ INCOMPLETE_DAYS = {
     },
     "a day with no flights at any airport": [(origin, 0, 0) for origin in AIRPORTS],
     "a day with four rows": [*COMPLETE, ("TEB", 50, 2)],
+    "a day with a fourth row that has no flights": [*COMPLETE, ("TEB", 0, 0)],
     "a day with no rows": [],
 }
 

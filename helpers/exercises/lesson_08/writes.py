@@ -100,6 +100,7 @@ def record_load(answer: Any) -> None:
         ("a load again with more rows", "O'Hare weather", "2013-03-01", 96, 10),
         ("a load again with no rows", "flights", "2013-03-02", 0, 11),
         ("a first load with no rows", "flights", "2013-02-28", 0, 12),
+        ("a load again of a day whose `row_count` was 0", "flights", "2013-02-28", 860, 13),
         ("a load again from a machine whose clock is behind", "flights", "2013-02-28", 870, 4),
     ]
     for what, source, day, row_count, hour in loads:

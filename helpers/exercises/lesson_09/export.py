@@ -1,6 +1,7 @@
 """The exercise that exports a result of any size.
 
 When a result's last row is on its way, a right answer has written earlier rows out and let go of them.
+Nor does it load them all again from the file.
 """
 
 import csv
@@ -17,13 +18,14 @@ from helpers.checker.kit.values import brief
 from helpers.checker.kit.warehouse import Warehouse
 from helpers.exercises.lesson_09.footprint import Footprint
 from helpers.exercises.lesson_09.relay import relayed
+from helpers.exercises.lesson_09.rereading import Rereading
 from helpers.lab import current_lab
 
 NOTES = list(enumerate([*AWKWARD_TEXTS, "two\nlines", "NA", "007", None], 1))
 # The first is enough to judge chunks of the default size. Only an answer that seems to hold it gets the second.
 SIZES = (32_000, 220_000)
 ROW_WITH_A_GAP = 15_000
-REMARK, LAST_REMARK = "on time".ljust(40, "."), "the last row of the result"
+REMARK_LENGTH, LAST_REMARK = 40, "the last row of the result"
 
 
 @exercise(
@@ -32,7 +34,7 @@ REMARK, LAST_REMARK = "on time".ljust(40, "."), "the last row of the result"
         'Open the file once, with mode `"w"`, so that a second run starts afresh. `to_csv` takes an open file.',
         "Use `enumerate`, and `chunk.to_csv(file, header=number == 0, index=False)`.",
     ],
-    done="Memory now depends on the size of a chunk, and not on the size of the result.",
+    done="Rows leave memory as they are written, so the result may be of any size.",
 )
 def export_csv(answer: Any) -> None:
     warehouse = Warehouse("CREATE TABLE notes (id integer, note text)")
@@ -69,23 +71,33 @@ def _streams(answer: Any, warehouse: Warehouse, path: Path, size: int) -> bool:
     """Whether the answer exports this many rows without holding them all. At the largest size, it must."""
     warehouse.query(
         f"""CREATE VIEW departures_{size} AS SELECT nullif(n, {ROW_WITH_A_GAP}) AS flight,
-                CASE WHEN n < {size} THEN '{REMARK}' ELSE '{LAST_REMARK}' END AS remark
+                CASE WHEN n < {size} THEN rpad('flight ' || n, {REMARK_LENGTH}, '.') ELSE '{LAST_REMARK}' END AS remark
             FROM generate_series(1, {size}) AS n"""
     )
-    footprint, signs = Footprint(path.parent), []
+    footprint, rereading, signs = Footprint(path.parent), Rereading(size, size * REMARK_LENGTH), []
 
     def inspect() -> None:
         if feedback := _sign_of_holding(footprint, size):
             signs.append(feedback)
+        else:
+            rereading.watch()
 
-    with relayed(warehouse, LAST_REMARK.encode(), inspect) as conn_id:
+    with rereading, relayed(warehouse, LAST_REMARK.encode(), inspect) as conn_id:
         answer(conn_id, f"SELECT flight, remark FROM departures_{size}", str(path))
+    if rereading.took_too_much:
+        signs.append(
+            "your code wrote the rows out and then read them back, taking enough memory to hold them all. "
+            "If you need to read the file, go through it a line at a time."
+        )
     if signs and size == SIZES[-1]:
         raise NotYet(signs[0])
     if signs:
         return False
     rows = (
-        ["" if n == ROW_WITH_A_GAP else str(n), REMARK if n < size else LAST_REMARK]
+        [
+            "" if n == ROW_WITH_A_GAP else str(n),
+            f"flight {n}".ljust(REMARK_LENGTH, ".") if n < size else LAST_REMARK,
+        ]
         for n in range(1, size + 1)
     )
     _compare_file(path, ["flight", "remark"], rows)
@@ -94,7 +106,7 @@ def _streams(answer: Any, warehouse: Warehouse, path: Path, size: int) -> bool:
 
 def _sign_of_holding(footprint: Footprint, size: int) -> str | None:
     """Feedback, if the answer has most of the result in memory as the last of its `size` rows is sent."""
-    text_bytes = size * len(REMARK)
+    text_bytes = size * REMARK_LENGTH
     if footprint.bytes_written() < text_bytes / 10:
         return (
             "your code had fetched the whole result before it wrote the rows out. Fetch some thousands "

@@ -121,6 +121,7 @@ def reload_day(answer: Any) -> None:
         with trying(f"For {what}"):
             _reload(answer, warehouse, day, rows)
             expected[day] = rows
+            _compare_days(warehouse, expected, "The day must hold just the frame's rows.", only=day)
             _compare_days(warehouse, expected, "Replace the rows of `day`, and no others.")
 
     def fail_to_load(what: str, rows: list[tuple]) -> None:
@@ -165,13 +166,15 @@ def _reload(answer: Any, warehouse: Warehouse, day: date, rows: list[tuple]) -> 
         raise
 
 
-def _compare_days(warehouse: Warehouse, expected: dict[date, list[tuple]], advice: str) -> None:
+def _compare_days(
+    warehouse: Warehouse, expected: dict[date, list[tuple]], advice: str, only: date | None = None
+) -> None:
     found = warehouse.query("SELECT flight_date, flight, dep_delay FROM delays ORDER BY 1, 2")
     if any(row in found for row in LEFT_BY_A_KILLED_RUN):
         raise NotYet(
             f"`delays` gained rows that the killed run had left in `delays_staging`. {EMPTY_IT_FIRST}"
         )
-    for day in sorted(expected.keys() | {row[0] for row in found}):
+    for day in [only] if only else sorted(expected.keys() | {row[0] for row in found}):
         rows, wanted = [row[1:] for row in found if row[0] == day], expected.get(day, [])
         if rows != wanted:
             raise NotYet(f"{day} was left with `{rows}`, not `{wanted}`. {advice}")

@@ -34,7 +34,7 @@ LOOK_ALIKES = {
         "Go from each day to the exact key that it should have, rather than from keys to days.",
         'Keep each day for which `f"flights/{day}.csv"` is not among the keys.',
     ],
-    done="One listing answers for many days, where `check_for_key` costs a request for each.",
+    done="As the days grow many, prefer one listing: `check_for_key` costs a request for each.",
 )
 @quick_aws_hooks()
 def missing_days(answer: Any) -> None:
@@ -181,7 +181,8 @@ def publish_day_summary(answer: Any) -> None:
     )
 
     def require(day: str, flights: int, cancelled: int) -> None:
-        with trying(f"for {day}, where `dep_time` is NULL in {cancelled} of the day's {flights} rows"):
+        gaps = f"where `dep_time` is NULL in {cancelled} of the day's {flights} rows"
+        with trying(f"for {day}, {gaps if flights else 'which has no rows'}"):
             answer(warehouse.conn_id, lake.conn_id, day)
             _require_summary(lake, day, {"flights": flights, "cancelled": cancelled})
 

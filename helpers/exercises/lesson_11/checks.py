@@ -96,7 +96,6 @@ def flights_have_arrived(answer: Any) -> None:
     lake, day, next_day = Lake(), "2013-02-01", "2013-02-02"
     with open(DATA / "flights.csv", encoding="utf-8") as file:
         header, *flights = islice(file, 501)
-    lake.put(f"flights/{day}.csv.part", text=header + flights[0])
     lake.put(f"flights/{next_day}.csv", text=header + "".join(flights[:2]).replace(day, next_day))
     versions = [
         ("an empty file", "", 0),
@@ -106,6 +105,9 @@ def flights_have_arrived(answer: Any) -> None:
     ]
     with pauses_skipped(0, "your poke paused. It should look once and return: Airflow does the waiting."):
         with trying("With no file"):
+            _require_flights(answer(lake.conn_id, day), 0)
+        lake.put(f"flights/{day}.csv.part", text=header + flights[0])
+        with trying(f"With no `flights/{day}.csv`, but a `flights/{day}.csv.part`"):
             _require_flights(answer(lake.conn_id, day), 0)
         for description, text, count in versions:
             lake.put(f"flights/{day}.csv", text=text)
@@ -141,7 +143,10 @@ def _as_a_sensor_reads(result: Any) -> bool:
         return bool(result)
     except (TypeError, ValueError):
         given = brief(getattr(result, "is_done", result))
-        raise NotYet(f"a sensor would fail on `{given}`. It needs a plain `True` or `False` there.") from None
+        place = "for `is_done`" if isinstance(result, PokeReturnValue) else "from a poke"
+        raise NotYet(
+            f"a sensor would fail on `{given}`. It needs a plain `True` or `False` {place}."
+        ) from None
 
 
 @exercise(

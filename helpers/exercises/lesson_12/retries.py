@@ -49,11 +49,11 @@ def get_patiently(answer: Any) -> None:
     with pauses_skipped() as clock:
         for refusals in BRIEF_FAULTS:
             with _refusing(api, clock, refusals):
-                _require_response(answer(weather.CONN_ID, "health"), api, "health")
+                _require_response(_outlasting(answer, api, "health"), api, "health")
                 _require_waits(api, refusals)
         endpoint = "weather?start=2013-02-03&end=2013-02-03"
         with _refusing(api, clock, [(503, None)]), trying(f"for the endpoint `{endpoint}`"):
-            _require_response(answer(weather.CONN_ID, endpoint), api, endpoint)
+            _require_response(_outlasting(answer, api, endpoint), api, endpoint)
         for statuses in LASTING_FAULTS:
             with _refusing(api, clock, [(status, None) for status in statuses], lasting=True):
                 _require_last_error(answer, api, statuses[-1])
@@ -87,6 +87,19 @@ def _refusing(
         weather.at_most_requests(api, GIVE_UP_AFTER, "Does the loop end?"),
     ):
         yield
+
+
+def _outlasting(answer: Any, api: WeatherApi, endpoint: str) -> Any:
+    """What the answer returns, in a trial whose every refusal is one to try again after."""
+    try:
+        return answer(weather.CONN_ID, endpoint)
+    except HttpErrorException as error:
+        if not 0 < len(api.requests) < MOST_ATTEMPTS or api.requests[-1].status == 200:
+            raise
+        raise NotYet(
+            f"you let the {error.http_status_code} through at attempt {len(api.requests)}. "
+            "Try again after a 429 or any status from 500 up, until you have made four attempts."
+        ) from None
 
 
 def _require_response(response: Any, api: WeatherApi, endpoint: str) -> None:
