@@ -71,6 +71,7 @@ class WeatherApi:
         self.requests: list[Request] = []
         self.clock: Callable[[], float] = time.monotonic
         self.before_each_request: Callable[[], None] | None = None
+        self.change_reading: Callable[[dict[str, Any]], dict[str, Any]] = dict  # Applied as each is served.
         self._refusals: deque[tuple[int, str, dict[str, str]]] = deque()
         self._holds: dict[str, Hold] = {}
         self._lock = threading.Lock()
@@ -120,6 +121,7 @@ class WeatherApi:
         with self._lock:
             self.requests.clear()
             self.clock, self.before_each_request = time.monotonic, None
+            self.change_reading = dict
             self._refusals.clear()
             self._holds.clear()
 
@@ -161,7 +163,8 @@ class WeatherApi:
         limit = _number_parameter("limit", DEFAULT_LIMIT, range(1, LARGEST_LIMIT + 1))
         with self._lock:
             rows = [row for day in _weather() if start <= day <= end for row in self._published(day)]
-        return {"results": rows[offset:][:limit], "offset": offset, "limit": limit, "total": len(rows)}
+        results = [self.change_reading(row) for row in rows[offset:][:limit]]
+        return {"results": results, "offset": offset, "limit": limit, "total": len(rows)}
 
     def _published(self, day: str) -> list[dict[str, Any]]:
         hold = self._holds.get(day)

@@ -71,7 +71,8 @@ def require_limits(policy: Retry) -> None:
         if not gives_up(policy, error()):
             raise NotYet(
                 f"With {fault}, the session would go past {MOST_ATTEMPTS} attempts. "
-                "`total` limits every kind of failure."
+                f"`total` limits every kind of failure. Yours is `{policy.total}`, "
+                "and the retries come on top of the first attempt."
             )
 
 
@@ -100,7 +101,7 @@ def why_it_gave_up(policy: Retry, status: int) -> str:
 def gives_up(policy: Retry, error: HTTPError) -> bool:
     """Whether the policy stops in time when every attempt ends in the error."""
     try:
-        for _ in range(MOST_ATTEMPTS + 1):  # One more lets `status=3` keep the default `total` of 10.
+        for _ in range(MOST_ATTEMPTS):
             policy = policy.increment("GET", "/health", error=error)
     except HTTPError:
         return True

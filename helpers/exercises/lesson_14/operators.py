@@ -23,6 +23,7 @@ from helpers.exercises.lesson_14.tasks import (
     require_subclass,
 )
 from helpers.lab import current_lab
+from helpers.services.weather_api import WeatherApi
 
 # The lowest reading is the day's first, its last and one between. JFK's is above freezing.
 LOWEST = [("2013-02-06", "LGA", 30.02), ("2013-02-12", "JFK", 37.04), ("2013-02-10", "EWR", 15.98)]
@@ -110,16 +111,25 @@ def lowest_temperature(operator_class: Any) -> None:
     if is_blank(inspect.unwrap(operator_class.execute)):
         raise NotAttempted
     for day, origin, expected in LOWEST:
-        api, template = fresh_api(), "{{ params.origin }}"
-        task = parsed_task(operator_class, day=day_template(day), origin=template, params={"origin": origin})
-        with trying(f"For {origin} on {day}"), explaining_failure(task, api, day, origin=template):
-            lowest = successful_run(task.dag, RUN_DAY).xcom["task"]
-            require_number(lowest)
-            if not math.isclose(lowest, expected):
-                raise NotYet(
-                    f"the lowest temperature is {expected}, and yours is `{brief(lowest)}`."
-                    + what_it_is_instead(lowest, day, origin)
-                )
+        with trying(f"For {origin} on {day}"):
+            require_lowest(operator_class, fresh_api(), day, origin, expected)
+    api = fresh_api()
+    api.change_reading = lambda reading: reading | {"temp": 0.0} if reading["hour"] == 5 else reading
+    with trying(f"For {origin} on {day}, with one reading changed to exactly 0 degrees"):
+        require_lowest(operator_class, api, day, origin, 0.0)
+
+
+def require_lowest(operator_class: Any, api: WeatherApi, day: str, origin: str, expected: float) -> None:
+    template = "{{ params.origin }}"
+    task = parsed_task(operator_class, day=day_template(day), origin=template, params={"origin": origin})
+    with explaining_failure(task, api, day, origin=template):
+        lowest = successful_run(task.dag, RUN_DAY).xcom["task"]
+        require_number(lowest)
+        if not math.isclose(lowest, expected):
+            advice = (
+                what_it_is_instead(lowest, day, origin) if expected else " Is 0 taken for a missing value?"
+            )
+            raise NotYet(f"the lowest temperature is {expected}, and yours is `{brief(lowest)}`.{advice}")
 
 
 def what_it_is_instead(temperature: float, day: str, origin: str) -> str:

@@ -1,6 +1,5 @@
 """A sound sensor and faulty ones, for trying a learner's test."""
 
-from functools import cached_property
 from typing import Any
 
 import requests
@@ -51,12 +50,15 @@ class WrongDay(Sound):
         return self.ask("2013-02-02" if self.day == "2013-02-01" else "2013-02-01")
 
 
-class AsksOnce(Sound):
-    @cached_property
-    def first_answer(self) -> bool:
-        return self.ask(self.day)
+class KeepsFirstAnswer(Sound):
+    """It asks every time, so a test cannot catch it by the number of requests alone."""
+
+    first_answer: bool | None = None
 
     def poke(self, context: Context) -> bool:
+        answer = self.ask(self.day)
+        if self.first_answer is None:
+            self.first_answer = answer
         return self.first_answer
 
 
@@ -64,5 +66,5 @@ FAULTY = {
     AlwaysDone: "always says `True`. Try a day that is held back.",
     NeverDone: "forgets to return its answer. Try a day that is published.",
     WrongDay: "asks about another day than its own. Hold back only the day that you give it.",
-    AsksOnce: "keeps its first answer for ever. Poke one sensor before and after its day appears.",
+    KeepsFirstAnswer: "keeps its first answer for ever. Poke one sensor before and after its day appears.",
 }

@@ -117,6 +117,8 @@ def layered_backend(answer: Any) -> None:
         _require_text("After the first folder's file was deleted", backend, "both", fallback)
         another = answer(folders=[f"{root}/absent", str(wider)])
         _require_text("For a second backend, whose first folder does not exist", another, "third", third)
+        late = _store(Path(root, "absent"), "third")
+        _require_text("After a missing first folder appeared, with the file", another, "third", late)
 
 
 def _store(folder: Path, conn_id: str, host: str = "") -> Path:

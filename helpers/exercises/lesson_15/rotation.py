@@ -99,7 +99,8 @@ class Rotation:
         self._require_no_leak(log)
 
     def require_success(self, password: str) -> None:
-        expected = self._stored() | {"password": password}
+        before = self._stored()
+        expected = before | {"password": password}
         accepted_when_written: list[bool] = []
 
         def look_at_the_file() -> None:
@@ -114,7 +115,12 @@ class Rotation:
         if self._stored() != expected:
             raise NotYet("the file should hold the new password, as JSON, and every other field as it was.")
         if not self._server_accepts(password):
-            raise NotYet("the server refuses the password now in the file. Was the change committed?")
+            advice = (
+                "It still takes the old one. Was the change committed?"
+                if self._server_accepts(before["password"])
+                else "It refuses the old one too. Is the password hashed exactly as it was given?"
+            )
+            raise NotYet(f"the server refuses the password now in the file. {advice}")
         if False in accepted_when_written:
             raise NotYet(
                 "the file was written before the commit, which can still fail. "
@@ -151,7 +157,9 @@ class Rotation:
         if which := self._password_in(task_log):
             raise NotYet(
                 f"{which} is readable in the task's log. "
-                "`print`, a logger, `hook.run` and an error's message all write there."
+                "`print`, a logger, `hook.run` and an error's message all write there. "
+                "Masking misses a password that is very short, that Airflow has not been told of, "
+                "or that is spelled another way, as a quote or a backslash is in a printed dict."
             )
         if which := self._password_in(self.server.log()[self._logged_earlier :]):
             raise NotYet(

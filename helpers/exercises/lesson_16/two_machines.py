@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from helpers.checker import NotYet, exercise, trying
-from helpers.checker.kit.lake import Lake
+from helpers.checker.kit.lake import Lake, quick_aws_hooks
 from helpers.checker.kit.refusals import refusal_by
 from helpers.checker.kit.values import brief, require_number
 
@@ -26,6 +26,7 @@ LONGEST_NAME = 2000  # Characters. The rows take many times more.
     ],
     done="The data goes through S3 and only its name through XCom, so the tasks can run anywhere.",
 )
+@quick_aws_hooks()
 def hand_over(answer: Any) -> None:
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         raise NotYet("Give the check both functions, as `(save_cancelled, count_cancelled)`.")

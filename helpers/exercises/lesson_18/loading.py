@@ -1,10 +1,12 @@
 """The checks of the two stages that replace a day's rows."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from helpers.checker import exercise, trying
-from helpers.checker.kit.lake import Lake
+from helpers.checker.kit.lake import Lake, quick_aws_hooks
 from helpers.checker.kit.pauses import pauses_skipped
+from helpers.checker.kit.refusals import refusal_by
 from helpers.checker.kit.warehouse import Warehouse
 from helpers.checker.kit.weather import fresh_api
 from helpers.exercises.lesson_18.calling import Stage, call, require_failure, require_new_hooks
@@ -15,10 +17,8 @@ from helpers.services.weather_api import WeatherApi
 DAY_BEFORE, DAY, DAY_AFTER = "2013-02-11", "2013-02-12", "2013-02-13"  # The 12th has a faulty wind speed.
 FIRST_LOAD = "Is each row committed, with its values as they came and NULL for a missing one?"
 DELETE_FIRST = "Are all the day's old rows deleted first?"
+EMPTY_FILE = "Either empty the day, or raise and keep what the table had."
 UNCHANGED = "The table should have kept what it had. Are the delete and the load in one transaction?"
-
-# A row's position, a column, and a value that does not fit it.
-DAMAGE = ((450, "dep_delay", "late"), (-1, "distance", "12.5"))
 
 
 def refuse_rows(warehouse: Warehouse, table: str, condition: str) -> None:
@@ -33,7 +33,7 @@ def refuse_rows(warehouse: Warehouse, table: str, condition: str) -> None:
 
 def deliver(lake: Lake, day: str, rows: list[Row]) -> None:
     """Put a day's file in the lake as the sender does, with the number of rows in its metadata."""
-    lines = [list(rows[0]), *(row.values() for row in rows)]
+    lines = [list(true_rows("flights", DAY)[0]), *(row.values() for row in rows)]
     text = "".join(",".join(field or "" for field in line) + "\n" for line in lines)
     lake.hook.get_conn().put_object(
         Bucket=lake.bucket, Key=f"flights/{day}.csv", Body=text, Metadata={"rows": str(len(rows))}
@@ -42,6 +42,16 @@ def deliver(lake: Lake, day: str, rows: list[Row]) -> None:
 
 def with_value(rows: list[Row], position: int, column: str, value: str) -> list[Row]:
     return [row | {column: value} if row is rows[position] else row for row in rows]
+
+
+def damaged_files(rows: list[Row]) -> dict[str, list[Row]]:
+    """Files that the table cannot match. One is long, so that a load in chunks fails halfway."""
+    few = rows[:20]
+    return {
+        "`late` in one row's `dep_delay`": with_value(rows, 450, "dep_delay", "late"),
+        "`12.5` in one row's `distance`": with_value(few, -1, "distance", "12.5"),
+        "its last row cut short": [*few, dict(list(rows[-1].items())[:5])],
+    }
 
 
 @exercise(
@@ -53,6 +63,7 @@ def with_value(rows: list[Row], position: int, column: str, value: str) -> list[
     ],
     done="A second run, a corrected file and a damaged file all leave the table right.",
 )
+@quick_aws_hooks()
 def flights_stage(load_flights: Any) -> None:
     before, after = true_rows("flights", DAY_BEFORE)[::20], true_rows("flights", DAY_AFTER)[::20]
     rows = true_rows("flights", DAY)
@@ -62,7 +73,9 @@ def flights_stage(load_flights: Any) -> None:
         rows[2] | {"flight": "9999"},
         *rows[3:-1],
     ]
-    lake, warehouse = Lake(also_as="lake"), warehouse_with(flights=before)
+    with ThreadPoolExecutor() as pool:  # A first check has both servers to start.
+        starting = pool.submit(warehouse_with, flights=before)
+        lake, warehouse = Lake(also_as="lake"), starting.result()
     for situation, day, file, others, question in (
         (f"After loading {DAY_AFTER}", DAY_AFTER, after, before, FIRST_LOAD),
         (f"After loading {DAY}", DAY, rows, before + after, FIRST_LOAD),
@@ -75,20 +88,24 @@ def flights_stage(load_flights: Any) -> None:
     require_new_hooks(looked_up, "lake", "warehouse")
 
     kept = before + corrected + after
-    for position, column, value in DAMAGE:
-        with trying(f"After a file with `{value}` in one row's `{column}`"):
-            deliver(lake, DAY, with_value(rows, position, column, value))
+    for damage, file in damaged_files(rows).items():
+        with trying(f"After a file with {damage}"):
+            deliver(lake, DAY, file)
             require_failure(load_flights, DAY)
             require_table(warehouse, "flights", kept, DAY, UNCHANGED)
     with trying("When the table itself refused the file's last row"):
         refuse_rows(warehouse, "flights", "NEW.distance < 0")
-        deliver(lake, DAY, with_value(rows, -1, "distance", "-1"))
+        deliver(lake, DAY, with_value(rows[:20], -1, "distance", "-1"))
         require_failure(load_flights, DAY)
         require_table(warehouse, "flights", kept, DAY, UNCHANGED)
     with trying("When a sound file followed the damaged ones"):
         deliver(lake, DAY, rows)
         call(load_flights, DAY)
         require_table(warehouse, "flights", before + rows + after, DAY, DELETE_FIRST)
+    with trying("After a file with a header and no rows"):
+        deliver(lake, DAY, [])
+        left = rows if refusal_by(call, load_flights, DAY) else []
+        require_table(warehouse, "flights", before + left + after, DAY, EMPTY_FILE)
 
 
 PAGE_SIZE = 30  # So that a day takes three requests.

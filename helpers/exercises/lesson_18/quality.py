@@ -56,7 +56,10 @@ FAULTY_DAYS = {
         UPDATE days_flights SET dep_delay = NULL, arr_delay = NULL WHERE {FIRST_TO_LEAVE}; {DELAYED_AND_CANCELLED}
     """,
 }
-QUESTION = "Is there a rule for that, limited to the day, and does it test the value inside the row?"
+QUESTION = (
+    "Is there a rule for that? Does it choose the day by `flight_date` or `weather_date`, "
+    "and test the value inside the row?"
+)
 
 
 @exercise(

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from helpers.checker import NotYet, exercise, trying
-from helpers.checker.kit.lake import Lake
+from helpers.checker.kit.lake import Lake, quick_aws_hooks
 from helpers.checker.kit.values import brief
 from helpers.checker.kit.warehouse import Warehouse
 from helpers.exercises.lesson_18.calling import call, require_new_hooks
@@ -52,6 +52,7 @@ TRIALS = (
     ],
     done="The figures are right, the faulty wind is left out, and a second run replaces the first.",
 )
+@quick_aws_hooks()
 def summary_stage(publish_summary: Any) -> None:
     lake = Lake(also_as="lake")
     warehouse = warehouse_with(

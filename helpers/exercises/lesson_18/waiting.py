@@ -5,7 +5,7 @@ from typing import Any
 from airflow.providers.amazon.aws.sensors.s3 import S3KeySensor
 
 from helpers.checker import NotYet, exercise, trying
-from helpers.checker.kit.lake import Lake
+from helpers.checker.kit.lake import Lake, quick_aws_hooks
 from helpers.checker.kit.runs import only_task, poke_once, rendered, report_task_error, require_a_long_wait
 
 FIRST_DAY, LATE_DAY = "2013-02-11", "2014-11-03"
@@ -20,6 +20,7 @@ CONTENT = "flight_date,carrier\n"
     ],
     done="It waits for its own day's file and no other, and holds no slot.",
 )
+@quick_aws_hooks()
 def wait_stage(wait_for_flights: Any) -> None:
     lake = Lake(also_as="lake")
     for poke_interval in (0.5, 90):
