@@ -30,6 +30,8 @@ GOOD_FILES: dict[str, dict[str, tuple]] = {
 BAD_FILES = {
     # Pasted into a COPY, this header is a valid list of columns and a harmless comment.
     "tailnum,manufacturer,model,seats /* or any SQL */": "N7,BOEING,757,178",
+    # So is this one, though each of the four names stands in it between commas.
+    "tailnum,manufacturer,model /*,model,seats,*/,seats": "N7,BOEING,757,178",
     "tailnum,manufacturer,model,seats,year": "N7,BOEING,757,178,1999",
     "tailnum,maker,model,seats": "N7,BOEING,757,178",
 }

@@ -100,6 +100,7 @@ def flights_have_arrived(answer: Any) -> None:
     versions = [
         ("an empty file", "", 0),
         ("only a header", header, 0),
+        ("one flight, whose time is written with a space", header + flights[0].replace("T1", " 1"), 1),
         ("one flight, and no newline after it", header + flights[0].rstrip(), 1),
         ("a header and 500 flights", header + "".join(flights), 500),
     ]
