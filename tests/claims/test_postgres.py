@@ -21,8 +21,8 @@ from airflow.sdk.exceptions import AirflowException
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from helpers.exercises.lesson_09.clean_rows import clean_rows
 
+from helpers.exercises.lesson_09.solutions.clean_rows import clean_rows
 from helpers.lab import register
 from helpers.recipes import load_frame
 from helpers.services.postgres import Postgres
